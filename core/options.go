@@ -1,0 +1,52 @@
+package core
+
+import (
+	"context"
+	"time"
+)
+
+// Options is what a host supplies to a cluster. The zero value is an open cluster in memory.
+type Options struct {
+	// Journal keeps the cluster's objects beyond the life of the process. Nil keeps them in memory only.
+	Journal Journal
+
+	// Assets loads a file that the site build wrote, such as "openapi/v3/api/v1.json". Only the
+	// WebAssembly build calls it: a native build makes the same content from the Kubernetes modules.
+	Assets func(ctx context.Context, name string) ([]byte, error)
+
+	// Clock tells the time that is stamped on objects. Nil is the wall clock.
+	Clock func() time.Time
+
+	// Seed makes uids, generated names, addresses and ports repeat from run to run. Nil makes them random.
+	Seed *uint64
+
+	// Controllers is the mode of a cluster whose journal names none. The default is ModeLifecycle.
+	Controllers Mode
+
+	// Token is the administrator's bearer token, and every request must then carry a token. When it is
+	// empty, a request with no Authorization header or with the token "admin" is the administrator's.
+	Token string
+}
+
+// Mode says which controllers run in a cluster.
+type Mode string
+
+const (
+	// ModeNone runs no controller: the cluster answers as a bare kube-apiserver does.
+	ModeNone Mode = "none"
+	// ModeLifecycle runs garbage collection and namespace deletion.
+	ModeLifecycle Mode = "lifecycle"
+	// ModeAll adds a simulated node and the workload controllers.
+	ModeAll Mode = "all"
+)
+
+// Journal is durable storage for one cluster: a map whose keys and values the cluster chooses.
+// The cluster makes one call at a time.
+type Journal interface {
+	// Load returns every record. It is called once, by New.
+	Load(ctx context.Context) (map[string][]byte, error)
+
+	// Commit stores all of the records or none of them. A nil value deletes its key. A write is answered
+	// and shown to watchers only after Commit returns nil; an error fails the write and changes nothing.
+	Commit(ctx context.Context, records map[string][]byte) error
+}
