@@ -1,0 +1,100 @@
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+)
+
+// A scenario is a series of requests that runs in a namespace of its own.
+type scenario struct {
+	Name  string `json:"name"`
+	Steps []step `json:"steps"`
+}
+
+// A step is a request and the real server's masked answer. docs/conformance.md describes the fields.
+type step struct {
+	Method  string            `json:"method"`
+	Path    string            `json:"path"`
+	Headers map[string]string `json:"headers,omitempty"`
+	Type    string            `json:"type,omitempty"`
+	Body    json.RawMessage   `json:"body,omitempty"`
+	Settle  float64           `json:"settle,omitempty"`
+	Until   int               `json:"until,omitempty"`
+	Fields  []string          `json:"fields,omitempty"`
+	Compare string            `json:"compare,omitempty"`
+	Varies  string            `json:"varies,omitempty"`
+	Want    *answer           `json:"want,omitempty"`
+}
+
+// An answer's body is a watch's list of events, one JSON value, or else the text.
+type answer struct {
+	Body     any   `json:"body"`
+	Status   int   `json:"status"`
+	Warnings []any `json:"warnings,omitempty"`
+}
+
+// text is the body as it is sent: a JSON string's content, or any other value as it is written.
+func (s step) text() string {
+	var text string
+	if bytes.HasPrefix(s.Body, []byte(`"`)) && json.Unmarshal(s.Body, &text) == nil {
+		return text
+	}
+	return string(s.Body)
+}
+
+func load(path string) ([]scenario, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var source io.Reader = file
+	if strings.HasSuffix(path, ".gz") {
+		if source, err = gzip.NewReader(file); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	decoder := json.NewDecoder(source)
+	decoder.UseNumber()
+	decoder.DisallowUnknownFields()
+	var scenarios []scenario
+	for {
+		var next scenario
+		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
+			return scenarios, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: scenario %d: %w", path, len(scenarios)+1, err)
+		}
+		scenarios = append(scenarios, next)
+	}
+}
+
+func save(path string, scenarios []scenario) error {
+	var content bytes.Buffer
+	for _, scenario := range scenarios {
+		content.WriteString(encode(scenario) + "\n")
+	}
+	if !strings.HasSuffix(path, ".gz") {
+		return os.WriteFile(path, content.Bytes(), 0o644)
+	}
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, _ = content.WriteTo(packer) // Writes to a buffer cannot fail.
+	_ = packer.Close()
+	return os.WriteFile(path, packed.Bytes(), 0o644)
+}
+
+// encode gives one line of JSON, with sorted keys, in which masks such as <time> stay readable.
+func encode(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // Every value here was decoded from JSON.
+	return strings.TrimSuffix(text.String(), "\n")
+}
