@@ -1,0 +1,102 @@
+//go:build js && wasm
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hack-pad/safejs"
+)
+
+// recordsStore is the object store that web/hosts/database.ts makes.
+const recordsStore = "records"
+
+// journal keeps a cluster in an open IDBDatabase. Its methods ignore their contexts: a caller that stopped waiting
+// for a transaction could not tell whether it committed, and memory would then disagree with the disk.
+type journal struct {
+	database safejs.Value
+}
+
+func (j journal) Load(context.Context) (map[string][]byte, error) {
+	var keysRequest, valuesRequest safejs.Value
+	err := j.transact("readonly", func(store safejs.Value) (err error) {
+		if keysRequest, err = store.Call("getAllKeys"); err == nil {
+			valuesRequest, err = store.Call("getAll")
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	keys, values := must(keysRequest.Get("result")), must(valuesRequest.Get("result"))
+	records := map[string][]byte{}
+	for i := range must(keys.Length()) {
+		key, value := must(keys.Index(i)), must(values.Index(i))
+		if key.Type() != safejs.TypeString || !must(value.InstanceOf(uint8Array)) {
+			return nil, fmt.Errorf("stored record %d is not bytes under a text key", i+1)
+		}
+		records[must(key.String())] = bytesOf(value)
+	}
+	return records, nil
+}
+
+func (j journal) Commit(_ context.Context, records map[string][]byte) error {
+	return j.transact("readwrite", func(store safejs.Value) (err error) {
+		for key, value := range records {
+			if value == nil {
+				_, err = store.Call("delete", key)
+			} else {
+				_, err = store.Call("put", arrayOf(value), key)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// transact waits for the transaction that fill makes. Fill must not block: the browser commits a transaction as soon
+// as control returns to its event loop.
+func (j journal) transact(mode string, fill func(store safejs.Value) error) error {
+	transaction, err := j.database.Call("transaction", recordsStore, mode)
+	if err != nil {
+		return fmt.Errorf("the browser's storage cannot be used: %w", err)
+	}
+	completed := make(chan bool, 1)
+	ended := must(safejs.FuncOf(func(_ safejs.Value, args []safejs.Value) any {
+		completed <- must(must(args[0].Get("type")).String()) == "complete"
+		return nil
+	}))
+	defer ended.Release()
+	err = errors.Join(transaction.Set("oncomplete", ended), transaction.Set("onabort", ended))
+	if err == nil {
+		err = fill(must(transaction.Call("objectStore", recordsStore)))
+	}
+	// Either call throws only if the transaction has ended already, and its event then tells how.
+	if err == nil {
+		_, _ = transaction.Call("commit")
+	} else {
+		_, _ = transaction.Call("abort")
+	}
+	if <-completed {
+		return nil
+	}
+	if err == nil {
+		return abortCause(must(transaction.Get("error")))
+	}
+	return fmt.Errorf("the browser's storage refused a record: %w", err)
+}
+
+func abortCause(cause safejs.Value) error {
+	if cause.IsNull() {
+		return errors.New("the browser's storage gave up the transaction")
+	}
+	name := must(must(cause.Get("name")).String())
+	if name == "QuotaExceededError" {
+		return errors.New("the browser's storage for this site is full: delete objects or free some disk space")
+	}
+	return fmt.Errorf("the browser's storage failed with %s: %s", name, must(must(cause.Get("message")).String()))
+}

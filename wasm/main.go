@@ -1,0 +1,145 @@
+//go:build js && wasm
+
+// Wasm is the engine: the core compiled to WebAssembly, with a bridge from Fetch to [http.Handler] and a
+// journal in IndexedDB. Its other half is web/hosts/engine.ts, and web/hosts/protocol.ts describes their messages.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+	_ "time/tzdata" // A browser has no zone files, and a CronJob's time zone is validated.
+
+	"github.com/hack-pad/safejs"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubepen/kubepen/core"
+)
+
+// The messages from the host. The numbers are those of web/hosts/protocol.ts.
+const (
+	askOpen = iota
+	askClose
+	askServe
+	askResume
+	askCancel
+)
+
+// engine holds every cluster of one host, and the requests that they are answering.
+type engine struct {
+	host     host
+	clusters sync.Map // by the number of the message that opened each
+	calls    sync.Map // *call, by the number of the request
+}
+
+func main() {
+	e := &engine{host: findHost()}
+	receive := must(safejs.FuncOf(func(_ safejs.Value, args []safejs.Value) any {
+		e.receive(must(args[0].Int()), must(args[1].Int()), args[2:])
+		return nil
+	}))
+	must(e.host.object.Call("started", receive))
+	select {}
+}
+
+// receive runs inside a call from JavaScript, where blocking would stop the event loop that it waits for.
+func (e *engine) receive(ask, id int, rest []safejs.Value) {
+	switch ask {
+	case askOpen:
+		go e.open(id, bytesOf(rest[0]), rest[1])
+	case askClose:
+		if cluster, ok := e.clusters.LoadAndDelete(id); ok {
+			go cluster.(*core.Cluster).Close()
+		}
+	case askServe:
+		c := newCall(e.host, id)
+		e.calls.Store(id, c)
+		go e.serve(c, bytesOf(rest[0]))
+	case askResume:
+		if c, ok := e.calls.Load(id); ok {
+			c.(*call).resume()
+		}
+	case askCancel:
+		if c, ok := e.calls.Load(id); ok {
+			c.(*call).cancel()
+		}
+	}
+}
+
+func (e *engine) open(id int, settings []byte, database safejs.Value) {
+	cluster, err := e.newCluster(settings, database)
+	if err != nil {
+		e.host.reply(replyFailed, id, []byte(err.Error()))
+		return
+	}
+	e.clusters.Store(id, cluster)
+	e.host.reply(replyEnd, id, nil)
+}
+
+func (e *engine) newCluster(settings []byte, database safejs.Value) (*core.Cluster, error) {
+	var given struct {
+		Controllers core.Mode  `json:"controllers"`
+		Seed        *uint64    `json:"seed"`
+		Clock       *time.Time `json:"clock"`
+	}
+	if err := json.Unmarshal(settings, &given); err != nil {
+		return nil, fmt.Errorf("reading the cluster's options: %w", err)
+	}
+	options := core.Options{Controllers: given.Controllers, Seed: given.Seed, Assets: e.host.asset}
+	if !database.IsUndefined() {
+		options.Journal = journal{database}
+	}
+	if given.Clock == nil {
+		return core.New(options)
+	}
+	return newFrozenCluster(options, *given.Clock)
+}
+
+// newFrozenCluster stamps even a cluster's first objects with the given time. The cluster's own clock then takes
+// over, so that unfreezing it later finds the wall clock underneath.
+func newFrozenCluster(options core.Options, at time.Time) (*core.Cluster, error) {
+	var handedOver atomic.Bool
+	options.Clock = func() time.Time {
+		if handedOver.Load() {
+			return time.Now()
+		}
+		return at
+	}
+	cluster, err := core.New(options)
+	if err != nil {
+		return nil, err
+	}
+	body := fmt.Sprintf(`{"now":%q}`, at.Format(time.RFC3339Nano))
+	request := must(http.NewRequestWithContext(context.Background(), http.MethodPost, "/_kubepen/clock", strings.NewReader(body)))
+	request.Header.Set("Content-Type", "application/json")
+	answer := &buffered{header: http.Header{}}
+	cluster.ServeHTTP(answer, request)
+	if answer.status != http.StatusOK {
+		cluster.Close()
+		return nil, errors.New("setting the clock: " + string(answer.body))
+	}
+	handedOver.Store(true)
+	return cluster, nil
+}
+
+func (e *engine) serve(c *call, message []byte) {
+	defer e.calls.Delete(c.id)
+	defer c.cancel()
+	clusterID, request, err := parseRequest(c.ctx, message)
+	if err != nil {
+		c.refuse(apierrors.NewBadRequest(err.Error()))
+		return
+	}
+	cluster, ok := e.clusters.Load(clusterID)
+	if !ok {
+		e.host.reply(replyClosed, c.id, nil)
+		return
+	}
+	c.run(cluster.(*core.Cluster), request)
+}
