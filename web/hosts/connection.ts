@@ -1,0 +1,177 @@
+// Turns Requests into the engine's messages, and its messages into Responses.
+
+import { ClosedError, EngineStoppedError } from "./errors.ts";
+import type { Mode } from "./options.ts";
+import { Ask, type Bytes, packRequest, type Receiver, Reply, type Send, unpackAnswer } from "./protocol.ts";
+
+/** What the engine needs to start a cluster. */
+export interface Settings {
+  controllers?: Mode;
+  seed?: number;
+  clock?: string;
+}
+
+/** A cluster inside an engine. */
+export interface Backend {
+  /** Answers a request as if it had this URL. */
+  serve(request: Request, url?: string): Promise<Response>;
+  /** Ends every open stream as a server that shuts down does, so that its reader knows to resume. */
+  endStreams(): void;
+  close(): void;
+}
+
+interface Call {
+  cluster: number;
+  resolve(response: Response): void;
+  reject(error: unknown): void;
+  stream?: ReadableStreamDefaultController<Bytes>;
+  paused?: boolean;
+  cleanUp?(): void;
+}
+
+const noBytes = new Uint8Array();
+const bodilessStatuses = [204, 205, 304];
+
+/** No route takes a body of this size. The engine gets no more, and refuses what it gets. */
+export const maxBodyBytes = 128 << 20;
+
+export class Connection implements Receiver {
+  /** Told when the first call begins and when the last one ends. */
+  onBusy?: (busy: boolean) => void;
+  onStopped?: () => void;
+
+  readonly #calls = new Map<number, Call>();
+  #send: Send = () => {};
+  #lastId = 0;
+  #stopped?: EngineStoppedError;
+
+  static async to(start: (receiver: Receiver) => Promise<Send>): Promise<Connection> {
+    const connection = new Connection();
+    connection.#send = await start(connection);
+    return connection;
+  }
+
+  async open(settings: Settings, database?: IDBDatabase): Promise<Backend> {
+    const cluster = ++this.#lastId;
+    await new Promise((resolve, reject) => {
+      this.#begin(cluster, { cluster, resolve, reject });
+      this.#send(Ask.open, cluster, new Uint8Array(new TextEncoder().encode(JSON.stringify(settings))), database);
+    });
+    const callsOf = () => [...this.#calls].filter(([, call]) => call.cluster === cluster);
+    const endStreams = () => {
+      for (const [id, call] of callsOf()) if (call.stream) this.#cancel(id)?.stream?.close();
+    };
+    return {
+      serve: (request, url = request.url) => this.#serve(cluster, request, url),
+      endStreams,
+      close: () => {
+        endStreams();
+        for (const [id] of callsOf()) this.#cancel(id)?.reject(new ClosedError());
+        this.#send(Ask.close, cluster);
+      },
+    };
+  }
+
+  async #serve(cluster: number, request: Request, url: string): Promise<Response> {
+    const { method, signal } = request;
+    const body = method === "GET" || method === "HEAD" ? noBytes : await readBody(request);
+    signal.throwIfAborted();
+    const id = ++this.#lastId;
+    return new Promise((resolve, reject) => {
+      // Naming the request keeps it alive: Node stops passing aborts on to the signal of a collected one.
+      const abort = () => fail(this.#cancel(id), request.signal.reason);
+      this.#begin(id, { cluster, resolve, reject, cleanUp: () => signal.removeEventListener("abort", abort) });
+      signal.addEventListener("abort", abort);
+      this.#send(Ask.serve, id, packRequest(cluster, request, url, body));
+    });
+  }
+
+  reply(reply: number, id: number, bytes: Bytes): void {
+    const call = this.#calls.get(id);
+    if (!call) return;
+    switch (reply) {
+      case Reply.whole: {
+        const { body, ...init } = unpackAnswer(bytes);
+        this.#finish(id)?.resolve(new Response(bodilessStatuses.includes(init.status) ? null : body, init));
+        break;
+      }
+      case Reply.head: {
+        const { body, ...init } = unpackAnswer(bytes);
+        call.resolve(new Response(this.#stream(id, call, body), init));
+        break;
+      }
+      case Reply.chunk:
+        call.stream?.enqueue(bytes);
+        break;
+      case Reply.paused:
+        call.paused = true;
+        // Go is below us on the stack, and must return before it is called again.
+        if ((call.stream?.desiredSize ?? 0) > 0) queueMicrotask(() => this.#resume(id, call));
+        break;
+      case Reply.end:
+        this.#finish(id);
+        if (call.stream) call.stream.close();
+        else call.resolve(new Response());
+        break;
+      case Reply.failed:
+        fail(this.#finish(id), new TypeError(new TextDecoder().decode(bytes)));
+        break;
+      case Reply.closed:
+        fail(this.#finish(id), new ClosedError());
+        break;
+    }
+  }
+
+  stopped(cause: string): void {
+    this.#stopped = new EngineStoppedError(`Kubepen's engine stopped (${cause}).`);
+    this.onStopped?.();
+    for (const id of [...this.#calls.keys()]) fail(this.#finish(id), this.#stopped);
+  }
+
+  #stream(id: number, call: Call, first: Bytes): ReadableStream<Bytes> {
+    return new ReadableStream<Bytes>({
+      start(controller) {
+        call.stream = controller;
+        if (first.length > 0) controller.enqueue(first);
+      },
+      pull: () => this.#resume(id, call),
+      // In a service worker this is the only sign of an abort or a closed tab.
+      cancel: () => void this.#cancel(id),
+    });
+  }
+
+  #resume(id: number, call: Call): void {
+    if (!call.paused) return;
+    call.paused = false;
+    this.#send(Ask.resume, id);
+  }
+
+  #begin(id: number, call: Call): void {
+    if (this.#stopped) throw this.#stopped;
+    this.#calls.set(id, call);
+    if (this.#calls.size === 1) this.onBusy?.(true);
+  }
+
+  #finish(id: number): Call | undefined {
+    const call = this.#calls.get(id);
+    call?.cleanUp?.();
+    if (this.#calls.delete(id) && this.#calls.size === 0) this.onBusy?.(false);
+    return call;
+  }
+
+  #cancel(id: number): Call | undefined {
+    const call = this.#finish(id);
+    if (call) this.#send(Ask.cancel, id);
+    return call;
+  }
+}
+
+function fail(call: Call | undefined, error: unknown): void {
+  if (call?.stream) call.stream.error(error);
+  else call?.reject(error);
+}
+
+async function readBody(request: Request): Promise<Uint8Array> {
+  const body = await request.arrayBuffer();
+  return new Uint8Array(body, 0, Math.min(body.byteLength, maxBodyBytes));
+}

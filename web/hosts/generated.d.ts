@@ -1,0 +1,37 @@
+// The modules that the site build (server/internal/site/build) generates.
+
+declare module "kubepen-release" {
+  /** Names the engine and the hosts' code together. Two halves work with each other only if theirs are equal. */
+  export const release: string;
+  /** The URL of each file that the hosts load: "engine", "worker", and the built-in documents by their names. */
+  export const files: Record<string, string> & { engine: string; worker: string };
+}
+
+declare module "kubepen-engine" {
+  /** The engine's size in bytes, with gzip and without. */
+  export const packedSize: number;
+  export const unpackedSize: number;
+}
+
+declare module "kubepen-pages" {
+  /** The playground's scripts and styles, relative to the site's root. */
+  export const pageFiles: string[];
+  /** Names this set of files. */
+  export const pagesDigest: string;
+}
+
+declare module "kubepen-go" {
+  export interface Go {
+    importObject: WebAssembly.Imports;
+    exit(code: number): void;
+    run(instance: WebAssembly.Instance): Promise<void>;
+  }
+
+  /** Runs Go's own support script with these in place of the real globals. */
+  export function newGo(surroundings: {
+    globalThis: object;
+    console: { log(text: string): void; warn(text: string): void };
+    setTimeout(callback: () => void, delay: number): unknown;
+    clearTimeout(timer: never): void;
+  }): Go;
+}

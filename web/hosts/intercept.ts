@@ -1,0 +1,102 @@
+// The page's side of the shared cluster.
+
+import { files, release } from "kubepen-release";
+import { type Cluster, type Fallback, newHandle } from "./cluster.ts";
+import { ClosedError, StatusError } from "./errors.ts";
+import type { Greeting, Welcome } from "./greeting.ts";
+import { filesOf } from "./manifests.ts";
+import { type InterceptOptions, settingsOf } from "./options.ts";
+import { createCluster } from "./private.ts";
+import { greet, register, scriptURL, UnavailableError } from "./registration.ts";
+import { droppedHeader, handleHeader, routesOf } from "./routes.ts";
+import { shimWebSockets } from "./websocket.ts";
+
+/**
+ * Registers the service worker, and resolves once the page's plain fetch of Kubernetes' paths is answered. The cluster
+ * is stored, and shared between tabs. Where that cannot be, the handle is to a private cluster, and `fallback` says why.
+ */
+export function intercept(options: InterceptOptions = {}): Promise<Cluster> {
+  return joinShared(options, false);
+}
+
+export async function joinShared(options: InterceptOptions, playground: boolean): Promise<Cluster> {
+  if (!globalThis.location) throw new Error("intercept() needs a page. In Node, use createCluster().");
+  const routes = routesOf(options);
+  const manifests = filesOf(options.manifests);
+  const settings = settingsOf(options);
+  const greeting: Greeting = { kubepen: "greeting", id: uniqueId(), release, files, settings, manifests };
+  const script = scriptURL(options.serviceWorker);
+
+  const welcome = await register(script, routes, playground)
+    .then((registration) => greet(registration, greeting, options.onProgress))
+    .catch((error): Welcome => {
+      if (!(error instanceof UnavailableError)) throw error;
+      return { outcome: "fallback", fallback: { reason: "unavailable", message: error.message } };
+    });
+  if (welcome.outcome === "failed") throw welcome.status ? new StatusError(welcome.status) : new Error(welcome.message);
+
+  let cluster: Cluster;
+  if (welcome.outcome === "ready") {
+    cluster = newHandle(sharedLink(), manifests);
+  } else {
+    const fallback = welcome.outcome === "fallback" ? welcome.fallback : otherRelease(script);
+    console.warn(
+      `Kubepen runs a private cluster, which is not kept and does not answer plain fetch. ${fallback.message}`,
+    );
+    const controllers = options.controllers ?? (playground ? "all" : undefined);
+    cluster = { ...(await createCluster({ ...options, controllers })), fallback };
+  }
+  if (!options.webSockets) return cluster;
+  const restore = shimWebSockets(cluster.fetch, routes);
+  return { ...cluster, close: () => cluster.close().finally(restore) };
+}
+
+function otherRelease(script: URL): Fallback {
+  const advice = "Reload the page. If the site takes sw.js from the npm package, copy it again with `npx kubepen-sw`.";
+  return { reason: "unavailable", message: `This page and ${script.pathname} are of different releases. ${advice}` };
+}
+
+/** `crypto.randomUUID` is missing on plain http, where the fallback must still work. */
+function uniqueId(): string {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}
+
+/** The pauses before a request that got no answer is sent again, in milliseconds. */
+const retryPauses = [0, 50, 200, 500, 1000, 2000];
+
+function sharedLink() {
+  const closing = new AbortController();
+  // A browser stops a worker that has been idle for 30 seconds, and its controllers with it.
+  const pings = setInterval(() => navigator.serviceWorker.controller?.postMessage("ping"), 20_000);
+
+  async function send(request: Request): Promise<Response> {
+    const { method } = request;
+    const { pathname, search } = new URL(request.url);
+    const headers = new Headers(request.headers);
+    headers.set(handleHeader, "1");
+    const writes = method !== "GET" && method !== "HEAD";
+    // A worker may be stopped between a commit and its answer. With an id, the second sending gets the first answer.
+    if (writes && !headers.has("kubepen-request-id")) headers.set("kubepen-request-id", uniqueId());
+    const body = writes ? await request.arrayBuffer() : undefined;
+    const signal = AbortSignal.any([request.signal, closing.signal]);
+
+    for (let tries = 0; ; tries++) {
+      let response: Response;
+      try {
+        response = await fetch(location.origin + pathname + search, { method, headers, body, signal });
+      } catch (error) {
+        if (signal.aborted || tries === retryPauses.length) throw error;
+        await new Promise((resolve) => setTimeout(resolve, retryPauses[tries]));
+        continue;
+      }
+      if (response.headers.has(droppedHeader)) throw new TypeError(await response.text());
+      return response;
+    }
+  }
+
+  function close(): void {
+    clearInterval(pings);
+    closing.abort(new ClosedError());
+  }
+  return { shared: true, send, close };
+}

@@ -1,0 +1,57 @@
+// The options of createCluster and intercept, and the checks on them.
+
+import type { Settings } from "./connection.ts";
+import type { Manifests } from "./manifests.ts";
+
+/** Which controllers run: none, garbage collection and namespace deletion, or simulated workloads too. */
+export type Mode = "none" | "lifecycle" | "all";
+
+/** The engine's download so far, in bytes. */
+export interface Progress {
+  loaded: number;
+  total: number;
+}
+
+export interface ClusterOptions {
+  /** The default is "lifecycle". */
+  controllers?: Mode;
+  /** Makes uids, generated names, addresses and ports repeat from run to run. */
+  seed?: number;
+  /** Starts the cluster with its clock frozen at this time. */
+  clock?: Date | string;
+  /** What the cluster starts with, and holds again after `reset()`. */
+  manifests?: Manifests;
+  /** Called while the engine downloads. It is not called for an engine that is cached. */
+  onProgress?(progress: Progress): void;
+}
+
+export interface InterceptOptions extends ClusterOptions {
+  /** Where sw.js is. The default is beside kubepen.js for a page in that folder or below, and otherwise /sw.js. */
+  serviceWorker?: string | URL;
+  /** Answer every request under this path, such as "/k8s", in place of Kubernetes' paths at the root. */
+  prefix?: string;
+  /** Answer every request to this origin, such as "https://cluster.example", in place of the page's own. */
+  origin?: string;
+  /** Also answer watches that the page opens as WebSockets. This replaces the page's `WebSocket` until `close()`. */
+  webSockets?: boolean;
+}
+
+export function settingsOf({ controllers, seed, clock }: ClusterOptions): Settings {
+  if (controllers !== undefined && !["none", "lifecycle", "all"].includes(controllers)) {
+    throw new TypeError(`controllers is ${JSON.stringify(controllers)}, and must be "none", "lifecycle" or "all".`);
+  }
+  if (seed !== undefined && !(Number.isSafeInteger(seed) && seed >= 0)) {
+    throw new TypeError(`seed is ${JSON.stringify(seed)}, and must be a whole number that is not negative.`);
+  }
+  return { controllers, seed, clock: clock === undefined ? undefined : timeText(clock) };
+}
+
+export function timeText(time: Date | string): string {
+  const date = new Date(time);
+  if (Number.isNaN(date.getTime())) {
+    throw new TypeError(
+      `${JSON.stringify(String(time))} is not a time. Give a Date, or text like "2030-01-01T00:00:00Z".`,
+    );
+  }
+  return date.toISOString();
+}

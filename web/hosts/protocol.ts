@@ -1,0 +1,68 @@
+// The messages between a host and the engine. They are the same within one thread and across a Worker's boundary:
+// a kind, the number of the call that they belong to, and bytes. wasm/main.go and wasm/host.go have the same numbers.
+
+export type Bytes = Uint8Array<ArrayBuffer>;
+
+export const Ask = {
+  /** Start a cluster, which takes this message's number. The bytes are its options as JSON. */
+  open: 0,
+  close: 1,
+  /** Answer a request: "CLUSTER METHOD URL", a line for each header, an empty line, the body. */
+  serve: 2,
+  /** The reader of a paused stream has caught up. */
+  resume: 3,
+  cancel: 4,
+} as const;
+
+export const Reply = {
+  /** An answer: the status, a line for each header, an empty line, the body. */
+  whole: 0,
+  /** The same, for an answer whose body goes on in chunks. */
+  head: 1,
+  chunk: 2,
+  /** The stream waits for `Ask.resume`. */
+  paused: 3,
+  /** A stream has ended, or a cluster has opened. */
+  end: 4,
+  /** The bytes are the cause, as text. */
+  failed: 5,
+  /** The request came for a cluster that has been closed. */
+  closed: 6,
+} as const;
+
+export type Send = (ask: number, id: number, bytes?: Bytes, database?: IDBDatabase) => void;
+
+export interface Receiver {
+  reply(reply: number, id: number, bytes: Bytes): void;
+  /** The engine has ended, and with it every cluster that it held. */
+  stopped(cause: string): void;
+}
+
+const newline = 10;
+
+/** Each character of a head is one byte, as in HTTP. */
+export function packRequest(cluster: number, request: Request, url: string, body: Uint8Array): Bytes {
+  let head = `${cluster} ${request.method} ${url.split("#", 1)[0]}`;
+  for (const [name, value] of request.headers) head += `\n${name}:${value}`;
+  // The API names a write's field manager after this header, which a Request gets only on its way to the network.
+  if (!request.headers.has("user-agent")) head += `\nuser-agent:${userAgent}`;
+  head += "\n\n";
+  const message = new Uint8Array(head.length + body.length);
+  for (let i = 0; i < head.length; i++) message[i] = head.charCodeAt(i);
+  message.set(body, head.length);
+  return message;
+}
+
+const userAgent = "process" in globalThis ? "node" : navigator.userAgent;
+
+export function unpackAnswer(message: Bytes): { status: number; headers: [string, string][]; body: Bytes } {
+  let head = "";
+  let at = 0;
+  while (message[at] !== newline || message[at + 1] !== newline) head += String.fromCharCode(message[at++] as number);
+  const [status, ...lines] = head.split("\n");
+  const headers = lines.map((line): [string, string] => {
+    const colon = line.indexOf(":");
+    return [line.slice(0, colon), line.slice(colon + 1)];
+  });
+  return { status: Number(status), headers, body: message.subarray(at + 2) };
+}

@@ -1,0 +1,121 @@
+// Gets a page controlled by a service worker of the page's own release.
+
+import { files } from "kubepen-release";
+import { messageOf } from "./errors.ts";
+import { type Greeting, type Notice, nameOf, type Welcome } from "./greeting.ts";
+import type { InterceptOptions } from "./options.ts";
+import type { Routes } from "./routes.ts";
+
+/** This page cannot have the service worker. The message says what would change that. */
+export class UnavailableError extends Error {}
+
+export function scriptURL(given?: string | URL): URL {
+  if (given) return new URL(given, location.href);
+  const beside = new URL("../sw.js", files.engine);
+  return location.href.startsWith(new URL(".", beside).href) ? beside : new URL("/sw.js", location.href);
+}
+
+export async function register(script: URL, routes: Routes, playground: boolean): Promise<ServiceWorkerRegistration> {
+  const scope = new URL(".", script).href;
+  if (!location.href.startsWith(scope)) {
+    throw new UnavailableError(
+      `${script} can serve only pages under ${scope}. Move it to this page's folder or above.`,
+    );
+  }
+  try {
+    if (!navigator.serviceWorker) throw new Error("this window has none; they need https or localhost");
+    const existing = await navigator.serviceWorker.getRegistration();
+    const theirs = existing?.installing ?? existing?.waiting ?? existing?.active;
+    const theirScript = theirs && existing?.scope.startsWith(scope) ? new URL(theirs.scriptURL) : undefined;
+    if (theirScript && theirScript.pathname !== script.pathname) {
+      throw new Error(`the site's own, ${theirScript.pathname}, serves this page, and a page can have only one`);
+    }
+    const url = new URL(script);
+    // Another page in the playground's folder must not take its offline copy away.
+    if (playground || theirScript?.searchParams.has("playground")) url.searchParams.set("playground", "");
+    if (routes.origin) url.searchParams.set("origin", routes.origin);
+    if (routes.prefix) url.searchParams.set("prefix", routes.prefix);
+    // Registering waits in line behind the browser's check for an update, which takes long on a bad connection.
+    if (existing?.active?.scriptURL === url.href && theirs?.scriptURL === url.href) return existing;
+    const registration = await navigator.serviceWorker.register(url, { updateViaCache: "none" });
+    if (!registration) throw new Error("the browser blocks them");
+    return registration;
+  } catch (error) {
+    throw new UnavailableError(`The service worker ${script.pathname} cannot be used: ${messageOf(error)}`);
+  }
+}
+
+/** Resolves with the worker's answer, and if that is "ready", once the worker controls the page. */
+export async function greet(
+  registration: ServiceWorkerRegistration,
+  greeting: Greeting,
+  onProgress: InterceptOptions["onProgress"],
+): Promise<Welcome> {
+  const channel = new BroadcastChannel(nameOf(registration.scope));
+  channel.onmessage = ({ data }: MessageEvent<Notice>) => {
+    if (data.notice === "progress") onProgress?.(data.progress);
+  };
+  try {
+    const welcome = await ask(registration, greeting);
+    if (welcome.outcome !== "other-release") return welcome;
+    await registration.update().catch(() => {});
+    return await ask(registration, greeting);
+  } finally {
+    channel.close();
+  }
+}
+
+/** A worker of ours acknowledges a greeting at once. One that stays silent this often is someone else's. */
+const silentTries = 30;
+
+async function ask(registration: ServiceWorkerRegistration, greeting: Greeting): Promise<Welcome> {
+  let heard = false;
+  for (let tries = 0; heard || tries < silentTries; tries++) {
+    const worker = await newestActive(registration);
+    const { port1, port2 } = new MessageChannel();
+    const welcome = await new Promise<Welcome | undefined>((resolve) => {
+      const timer = setTimeout(resolve, 1000);
+      port1.onmessage = ({ data }: MessageEvent<Welcome | "heard">) => {
+        heard = true;
+        if (data === "heard") return;
+        clearTimeout(timer);
+        resolve(data);
+      };
+      worker.postMessage(greeting, [port2]);
+    });
+    port1.close();
+    if (!welcome || worker !== registration.active) continue;
+    if (welcome.outcome !== "ready" || (await controlledBy(worker))) return welcome;
+  }
+  throw new UnavailableError(`${registration.active?.scriptURL} does not answer as Kubepen's service worker does.`);
+}
+
+/** Waits out an installation that is under way, since its worker is about to replace the active one. */
+async function newestActive(registration: ServiceWorkerRegistration): Promise<ServiceWorker> {
+  for (;;) {
+    const coming = registration.installing ?? registration.waiting;
+    if (!coming) break;
+    await eventOrTimeout(coming, "statechange");
+  }
+  if (registration.active) return registration.active;
+  throw new UnavailableError("The service worker could not be installed. Reload the page to try again.");
+}
+
+async function controlledBy(worker: ServiceWorker): Promise<boolean> {
+  const { serviceWorker } = navigator;
+  if (serviceWorker.controller !== worker) await eventOrTimeout(serviceWorker, "controllerchange");
+  return serviceWorker.controller === worker;
+}
+
+/** A registration's fields and its workers' events are updated apart, so the caller looks again soon in any case. */
+function eventOrTimeout(target: EventTarget, type: string): Promise<void> {
+  return new Promise((resolve) => {
+    const done = () => {
+      clearTimeout(timer);
+      target.removeEventListener(type, done);
+      resolve();
+    };
+    const timer = setTimeout(done, 250);
+    target.addEventListener(type, done);
+  });
+}
