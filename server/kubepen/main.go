@@ -47,6 +47,8 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath())
 	})
 	root.AddCommand(
+		newServeCommand(),
+		newExportCommand(),
 		newAPICommand(),
 		newVersionCommand(),
 	)

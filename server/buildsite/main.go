@@ -1,0 +1,37 @@
+// Buildsite writes the site to dist/, and a copy to where `go build -tags site` embeds it.
+// Run it from the module's root, after `npm ci`.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/kubepen/kubepen/server/internal/site/build"
+)
+
+func main() {
+	options := build.Options{Root: ".", Log: os.Stdout}
+	flag.BoolVar(&options.ReuseEngine, "pages", false, "build only the scripts and pages, with the last build's engine")
+	flag.BoolVar(&options.Brotli, "brotli", false, "also compress with brotli, which takes minutes")
+	flag.Parse()
+	if err := run(context.Background(), options); err != nil {
+		fmt.Fprintln(os.Stderr, "buildsite:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, options build.Options) error {
+	files, err := build.Site(ctx, options)
+	if err != nil {
+		return err
+	}
+	for _, folder := range []string{"dist", filepath.Join("server", "internal", "site", "embedded")} {
+		if err := files.Replace(folder); err != nil {
+			return err
+		}
+	}
+	return build.PackageExtras(ctx, options.Root, filepath.Join("dist", "npm"))
+}

@@ -1,0 +1,149 @@
+package build
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// assetsMark stands for the assets folder in a script, until it is known where the script will lie.
+const assetsMark = "KUBEPEN_ASSETS/"
+
+// rootFiles have fixed names at the site's root, for other people's pages to load. Each stands alone.
+var rootFiles = []struct{ name, entry, format string }{
+	{"kubepen.js", "web/hosts/index.ts", "esm"},
+	{"kubepen-example.js", "web/example/main.ts", "iife"},
+	{"kubepen-example-live.js", "web/example/live.ts", "esm"},
+	{"kubepen-reference.css", "web/example/reference.css", "esm"},
+}
+
+// bundler runs esbuild, and adds what it writes to the site.
+type bundler struct {
+	ctx  context.Context
+	root string
+	site Files
+	// aliases has a flag for each generated module so far. web/hosts/generated.d.ts declares them.
+	aliases []string
+}
+
+// bundleAll goes in the order in which the scripts learn each other's names.
+func (b *bundler) bundleAll(engine engine, loaded map[string]string) error {
+	if err := b.generate("kubepen-go", goModule(engine.support)); err != nil {
+		return err
+	}
+	sizes := fmt.Sprintf("export const packedSize = %d, unpackedSize = %d;", len(engine.gzip), engine.size)
+	if err := b.generate("kubepen-engine", sizes); err != nil {
+		return err
+	}
+	worker, err := b.single("web/hosts/worker.ts", "iife")
+	if err != nil {
+		return err
+	}
+	loaded["worker"] = b.site.AddAsset("worker.js", worker)
+	release, err := b.releaseModule(loaded)
+	if err != nil {
+		return err
+	}
+	if err := b.generate("kubepen-release", release); err != nil {
+		return err
+	}
+	for _, script := range rootFiles {
+		if _, err := os.Stat(filepath.Join(b.root, script.entry)); err != nil {
+			continue
+		}
+		if b.site[script.name], err = b.single(script.entry, script.format); err != nil {
+			return err
+		}
+	}
+
+	pageFiles, err := b.bundlePage()
+	if err != nil {
+		return err
+	}
+	list, _ := json.Marshal(pageFiles) // Strings always marshal.
+	pages := fmt.Sprintf("export const pageFiles = %s, pagesDigest = %q;", list, digest(append(list, b.site["index.html"]...)))
+	if err := b.generate("kubepen-pages", pages); err != nil {
+		return err
+	}
+	// A classic script, since not every browser runs a service worker as a module.
+	b.site["sw.js"], err = b.single("web/hosts/service-worker/main.ts", "iife", "--define:import.meta.url=location.href")
+	return err
+}
+
+// goModule wraps Go's support script so that its globals are ones that the caller supplies.
+func goModule(support []byte) string {
+	return `export function newGo({ globalThis, console, setTimeout, clearTimeout }) {
+		const fs = { writeSync: (fd, bytes) => globalThis.fs.writeSync(fd, bytes) };
+		` + string(support) + `
+		return new globalThis.Go();
+	}`
+}
+
+// releaseModule names each file as `new URL("./…", import.meta.url)`, the form that users' bundlers follow.
+func (b *bundler) releaseModule(loaded map[string]string) (string, error) {
+	var module bytes.Buffer
+	module.WriteString("export const files = {\n")
+	for _, name := range slices.Sorted(maps.Keys(loaded)) {
+		fmt.Fprintf(&module, "%q: new URL(%q, import.meta.url).href,\n", name, assetsMark+path.Base(loaded[name]))
+	}
+	module.WriteString("};\n")
+
+	sources, err := Read(os.DirFS(filepath.Join(b.root, "web", "hosts")))
+	identity := slices.Clone(module.Bytes())
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		if path.Ext(name) == ".ts" {
+			identity = append(identity, sources[name]...)
+		}
+	}
+	fmt.Fprintf(&module, "export const release = %q;\n", digest(identity))
+	return module.String(), err
+}
+
+func (b *bundler) generate(name, source string) error {
+	b.aliases = append(b.aliases, "--alias:"+name+"=./.cache/generated/"+name+".js")
+	return Files{name + ".js": []byte(source)}.Write(filepath.Join(b.root, ".cache", "generated"))
+}
+
+// single bundles an entry into one script, whose paths to assets are those from the site's root.
+func (b *bundler) single(entry, format string, flags ...string) ([]byte, error) {
+	script, err := b.esbuild(append(flags, entry, "--format="+format)...)
+	if err != nil {
+		return nil, err
+	}
+	return Minify(strings.Replace(entry, ".ts", ".js", 1), bytes.ReplaceAll(script, []byte(assetsMark), []byte("./assets/")))
+}
+
+func (b *bundler) esbuild(args ...string) ([]byte, error) {
+	// The target keeps out syntax that the minifier does not read.
+	shared := []string{"--bundle", "--minify", "--target=es2023", "--legal-comments=none", "--log-level=warning"}
+	for _, extension := range strings.Fields(".yaml .http .md") {
+		shared = append(shared, "--loader:"+extension+"=text")
+	}
+	return Run(b.ctx, b.root, nil, npmProgram(b.root, "esbuild"), slices.Concat(shared, b.aliases, args)...)
+}
+
+func npmProgram(root, name string) string {
+	return filepath.Join(root, "node_modules", ".bin", name)
+}
+
+// PackageExtras writes what only the npm package needs: its type declarations, and its command.
+func PackageExtras(ctx context.Context, root, folder string) error {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return err
+	}
+	b := bundler{ctx: ctx, root: root}
+	_, err = b.esbuild("web/hosts/node/copy-worker.ts", "--format=esm", "--banner:js=#!/usr/bin/env node",
+		"--outfile="+filepath.Join(folder, "kubepen-sw.js"))
+	if err == nil {
+		_, err = Run(ctx, root, nil, npmProgram(root, "tsc"), "-p", "web/hosts/tsconfig.package.json", "--outDir", folder)
+	}
+	return err
+}
