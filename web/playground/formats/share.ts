@@ -1,0 +1,67 @@
+// Share links: `#share=VERSION.DATA`, where DATA is gzipped JSON in base64url. docs/playground.md has the format.
+
+import { isRecord } from "../../shared/diff.ts";
+import { type Draft, isDraft } from "../request/draft.ts";
+import { parseJson } from "./text.ts";
+
+export interface Shared {
+  snapshot: unknown;
+  request: Draft;
+  /** The fragment of the page that was open. */
+  page: string;
+  controllers?: string;
+}
+
+const version = "1";
+export const sharePrefix = "#share=";
+export const longestFragment = 65_536;
+const mostUnpackedBytes = 8 << 20;
+
+/** The fragment of a link, or undefined if what it would hold is past a limit. */
+export async function packShare(shared: Shared): Promise<string | undefined> {
+  const json = new Blob([JSON.stringify(shared)]);
+  if (json.size > mostUnpackedBytes) return undefined;
+  const packed = await new Response(json.stream().pipeThrough(new CompressionStream("gzip"))).arrayBuffer();
+  const base64 = btoa(Array.from(new Uint8Array(packed), (byte) => String.fromCharCode(byte)).join(""));
+  const data = base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+  const fragment = `${sharePrefix}${version}.${data}`;
+  return fragment.length <= longestFragment ? fragment : undefined;
+}
+
+/** Reads a fragment, which anyone may have written. The error says what is wrong with it. */
+export async function unpackShare(fragment: string): Promise<Shared> {
+  const damaged = new Error("This link is damaged or was cut short. Ask for the whole link, or for a snapshot file.");
+  const [, found, data = ""] = /^#share=(\d{1,9})\.(.*)$/.exec(fragment) ?? [];
+  if (!found) throw damaged;
+  if (found !== version) {
+    throw new Error(`This link has format version ${found}, and this release of Kubepen reads version ${version}.`);
+  }
+  if (fragment.length > longestFragment) {
+    throw new Error(`This link is longer than the limit of ${longestFragment.toLocaleString("en")} characters.`);
+  }
+  let size = 0;
+  const limit = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, output) {
+      size += chunk.length;
+      if (size > mostUnpackedBytes) output.error();
+      else output.enqueue(chunk);
+    },
+  });
+  let shared: unknown;
+  try {
+    const packed = Uint8Array.from(atob(data.replaceAll("-", "+").replaceAll("_", "/")), (byte) => byte.charCodeAt(0));
+    const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip")).pipeThrough(limit);
+    shared = parseJson(await new Response(unpacked).text());
+  } catch {
+    if (size <= mostUnpackedBytes) throw damaged;
+    throw new Error(`This link unpacks to more than the limit of ${mostUnpackedBytes >> 20} MiB.`);
+  }
+  if (!isRecord(shared) || !isRecord(shared.snapshot) || !isDraft(shared.request)) throw damaged;
+  const { snapshot, request, page, controllers } = shared;
+  return {
+    snapshot,
+    request,
+    page: typeof page === "string" && page.startsWith("#/") ? page : "#/",
+    controllers: typeof controllers === "string" ? controllers : undefined,
+  };
+}

@@ -1,0 +1,27 @@
+// The one instance of each store that lives as long as the page.
+
+import { fetchBuiltIn } from "../../hosts/assets.ts";
+import { sharePrefix } from "../formats/share.ts";
+import { Catalog } from "./catalog.ts";
+import { Controllers } from "./controllers.ts";
+import { History } from "./history.ts";
+import { Importer } from "./importer.ts";
+import { Route } from "./route.ts";
+import { Session } from "./session.ts";
+import { Workbench } from "./workbench.ts";
+
+export const session = new Session();
+export const route = new Route();
+export const catalog = new Catalog(fetchBuiltIn, session.fetch);
+export const requestHistory = new History(!session.link);
+export const workbench = new Workbench(session.fetch, requestHistory);
+export const importer = new Importer(session.fetch);
+export const controllers = new Controllers(session.fetch);
+
+/** Starts the cluster. A link's request is only opened: nothing that a link holds is sent without a click. */
+export const start = () =>
+  session.start(({ request, page }) => {
+    workbench.open(request);
+    if (location.hash.startsWith(sharePrefix)) history.replaceState(history.state, "", page);
+    route.read();
+  });

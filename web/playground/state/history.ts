@@ -1,0 +1,57 @@
+// The requests that were sent, newest first.
+
+import { type Draft, isDraft } from "../request/draft.ts";
+import { Store } from "./store.ts";
+
+export interface Sent {
+  draft: Draft;
+  code: number;
+  at: number;
+}
+
+const key = "kubepen-history-v1";
+const keptRequests = 50;
+const longestStoredBody = 32_768;
+
+export class History extends Store {
+  entries: Sent[] = [];
+
+  /** A history that is not `stored` ends with the tab, as the cluster of a share link does. */
+  constructor(private readonly stored: boolean) {
+    super();
+    if (!stored) return;
+    addEventListener("storage", (event) => event.key === key && this.#load());
+    this.#load();
+  }
+
+  #load(): void {
+    try {
+      this.entries = (JSON.parse(localStorage.getItem(key) ?? "[]") as Sent[]).filter((entry) => isDraft(entry.draft));
+    } catch {
+      // Storage is denied or unreadable, and this tab's own entries still serve.
+    }
+    this.changed();
+  }
+
+  #save(entries: Sent[]): void {
+    this.entries = entries.slice(0, keptRequests);
+    this.changed();
+    if (!this.stored) return;
+    try {
+      localStorage.setItem(
+        key,
+        JSON.stringify(this.entries.filter(({ draft }) => draft.body.length <= longestStoredBody)),
+      );
+    } catch {
+      // Storage is denied or full, which must not fail the request that was just answered.
+    }
+  }
+
+  add(draft: Draft, code: number): void {
+    this.#save([{ draft, code, at: Date.now() }, ...this.entries]);
+  }
+
+  clear(): void {
+    this.#save([]);
+  }
+}

@@ -1,0 +1,37 @@
+// The guided tours. Each is a YAML file of this folder, in the shape of `Tour`.
+
+import { parseBody } from "../formats/text.ts";
+import type { patchTypes } from "../request/draft.ts";
+import conflict from "./conflict.yaml";
+import finalizers from "./finalizers.yaml";
+import operator from "./operator.yaml";
+import patches from "./patches.yaml";
+import rollout from "./rollout.yaml";
+import watch from "./watch.yaml";
+
+export interface Step {
+  title: string;
+  /** What to read before the request is sent, and after. */
+  text: string;
+  after: string;
+  /** A method and a path, in which `$VERSION` is the resourceVersion of the last answer that `keepsVersion`. */
+  request: string;
+  patch?: keyof typeof patchTypes;
+  body?: string;
+  expect: number;
+  keepsVersion?: boolean;
+  stopsWatch?: boolean;
+}
+
+export interface Tour {
+  id: string;
+  title: string;
+  summary: string;
+  /** The one object that the tour makes, and deletes at its end. */
+  subject: { apiVersion: string; kind: string; name: string; namespace?: string };
+  /** Whether the tour needs the simulated workloads, and shows its subject's dependents. */
+  workloads?: boolean;
+  steps: Step[];
+}
+
+export const tours = [operator, patches, conflict, finalizers, watch, rollout].map((text) => parseBody(text) as Tour);

@@ -1,0 +1,207 @@
+// The console: a request to edit and send, its answer, the history, and an open watch.
+
+import { html, nothing } from "lit";
+import { guard } from "lit/directives/guard.js";
+import { live } from "lit/directives/live.js";
+import { repeat } from "lit/directives/repeat.js";
+import { messageOf } from "../api/client.ts";
+import { prefixOf } from "../api/discovery.ts";
+import { type Operation, operationFor } from "../api/operations.ts";
+import { Field } from "../api/schema.ts";
+import { looksLikeJson, parseBody, toJson, toYaml } from "../formats/text.ts";
+import {
+  type Draft,
+  methods,
+  patchTypeOf,
+  patchTypes,
+  pathnameOf,
+  queryOf,
+  takesBody,
+  toWire,
+} from "../request/draft.ts";
+import { remarksOf } from "../request/exchange.ts";
+import { snippets } from "../request/snippets.ts";
+import { catalog, requestHistory, session, start, workbench } from "../state/app.ts";
+import "./answer.ts";
+import { acceptControl, identityControls, patchControl, pathControls, queryControl } from "./controls.ts";
+import "./editor.ts";
+import { icon } from "./icons.ts";
+import { choices, codeBlock, copyButton, empty, loading, methodBadge, notice, prose, statusBadge } from "./parts.ts";
+import "./timeline.ts";
+import { inputValue, View } from "./view.ts";
+
+/** The parameters that are always in view, for the actions that have them. The rest are one click away. */
+const commonParameters: Record<string, string[]> = {
+  list: ["labelSelector", "watch"],
+  deletecollection: ["labelSelector", "dryRun"],
+};
+
+/** The operation that a request calls, and the schema of its body. */
+function understand(draft: Draft): { operation?: Operation; schema?: Field } {
+  const prefix = prefixOf(draft.path);
+  const document =
+    prefix && catalog.kinds.some((kind) => kind.prefix === prefix) ? catalog.document(prefix).value : undefined;
+  const operation = document && operationFor(document, draft.method, pathnameOf(draft.path));
+  if (!document || draft.method !== "PATCH") return { operation, schema: operation?.body };
+  const subject = patchTypeOf(draft) === patchTypes.json ? undefined : operation?.subject;
+  return { operation, schema: subject && Field.ofKind(document, subject.group, subject.version, subject.kind) };
+}
+
+class Console extends View {
+  tab = "Request";
+  allParameters = false;
+  client: keyof typeof snippets = "curl";
+  conversionError = "";
+
+  protected override stores = () => [workbench, catalog, session, requestHistory];
+
+  override connectedCallback(): void {
+    super.connectedCallback();
+    workbench.addEventListener("open", () => this.set({ tab: "Request", allParameters: false, conversionError: "" }));
+    workbench.addEventListener("show", () =>
+      requestAnimationFrame(() => this.contains(document.activeElement) || this.focus()),
+    );
+  }
+
+  #convert(format: string): void {
+    const { body } = workbench.draft;
+    if (!body.trim() || looksLikeJson(body) === (format === "JSON")) return;
+    try {
+      workbench.edit({ body: (format === "JSON" ? toJson : toYaml)(parseBody(body)) });
+      this.set({ conversionError: "" });
+    } catch (error) {
+      this.set({ conversionError: `Mend the body first: ${messageOf(error).split("\n")[0]}` });
+    }
+  }
+
+  #address({ method, path }: Draft) {
+    const submit = (event: Event) => {
+      event.preventDefault();
+      this.set({ tab: "Request" });
+      if (workbench.activity !== "preparing") workbench.send();
+    };
+    return html`<form class="address" @submit=${submit}>
+      <select class="method" data-method=${method} aria-label="Method" @change=${(event: Event) => workbench.edit({ method: inputValue(event) })}>
+        ${methods.map((each) => html`<option .selected=${live(each === method)}>${each}</option>`)}
+      </select>
+      <input aria-label="Path" title=${path} .value=${live(path)} spellcheck="false" autocomplete="off" autocapitalize="off"
+        @input=${(event: Event) => workbench.edit({ path: inputValue(event) })}>
+      <button class="button primary" ?disabled=${workbench.activity === "preparing"}>${icon("play")}Send</button>
+    </form>`;
+  }
+
+  #request(draft: Draft) {
+    const { operation, schema } = understand(draft);
+    const { exchange, missing } = workbench;
+    const query = queryOf(draft.path);
+    const common = commonParameters[operation?.action ?? ""] ?? ["dryRun"];
+    const parameters = operation?.queryParameters ?? [];
+    const shown = parameters.filter(({ name }) => this.allParameters || common.includes(name) || query.has(name));
+    return html`${missing ? notice("info", `There is no ${missing.label} yet.`, html`<button class="button small" @click=${missing.create}>Create it from the sample</button>`) : nothing}
+      <div class="controls">
+        ${pathControls(draft, operation)}
+        ${draft.method === "PATCH" ? patchControl(draft, operation) : nothing}
+        ${repeat(
+          shown,
+          ({ name }) => name,
+          (field) => queryControl(draft, field),
+        )}
+        ${this.allParameters || draft.headers.Accept ? acceptControl(draft, operation) : nothing}
+        ${identityControls(draft)}
+        <button class="more" aria-expanded=${this.allParameters} @click=${() => this.set({ allParameters: !this.allParameters })}>
+          ${this.allParameters ? "Fewer parameters" : "All parameters"}
+        </button>
+      </div>
+      ${
+        takesBody(draft.method) && (draft.method !== "DELETE" || draft.body || this.allParameters)
+          ? html`<div class="row toolbar">
+              <h2>Body</h2><span class="hint grow keys">Ctrl+Space completes, Ctrl+Enter sends</span>
+              ${choices("Format of the body", ["YAML", "JSON"], looksLikeJson(draft.body) ? "JSON" : "YAML", (format) => this.#convert(format))}
+            </div>
+            ${this.conversionError ? notice("error", this.conversionError) : nothing}
+            <kp-editor label="Request body" hint="YAML or JSON" .value=${draft.body} .schema=${schema}
+              .remarks=${guard([exchange], () => (exchange?.draft.body === draft.body ? remarksOf(exchange) : []))}
+              @edit=${({ detail }: CustomEvent<string>) => workbench.edit({ body: detail })} @send=${() => workbench.send()}></kp-editor>`
+          : nothing
+      }
+      <section class="answer" aria-label="Answer">${this.#answer()}</section>`;
+  }
+
+  #answer() {
+    const { activity, exchange, problem } = workbench;
+    if (problem) return notice("error", problem);
+    const stop = html`<button class="button small" @click=${() => workbench.cancel()}>Stop</button>`;
+    if (exchange) {
+      const following = activity === "streaming" ? notice("info", "The answer is still arriving.", stop) : nothing;
+      return html`${following}<kp-answer .exchange=${exchange}></kp-answer>`;
+    }
+    if (activity === "idle") return empty("No answer yet", "Press Send, or pick an operation in a kind's reference.");
+    if (session.error) {
+      return notice(
+        "error",
+        "This waits for the cluster, which did not start.",
+        html`<button class="button small" @click=${start}>Start it again</button>`,
+      );
+    }
+    const doing = activity === "preparing" ? "Preparing the request…" : "Waiting for the answer…";
+    return html`<div class="row">${loading(session.cluster ? doing : "Waiting for the engine to load…")}${stop}</div>`;
+  }
+
+  #code(draft: Draft) {
+    const { write, note } = snippets[this.client];
+    const clients = choices("Client", ["curl", "kubectl", "fetch"], this.client, (client) => this.set({ client }));
+    try {
+      const text = write(toWire(draft));
+      return html`<div class="row toolbar">${clients}<span class="grow"></span>${copyButton(() => text)}</div>
+        ${codeBlock(`The request for ${this.client}`, text, false)}${prose(note)}`;
+    } catch (error) {
+      return html`<div class="row toolbar">${clients}</div>${notice("error", messageOf(error))}`;
+    }
+  }
+
+  #history() {
+    const { entries } = requestHistory;
+    if (!entries.length)
+      return empty("No requests yet", "Each request that you send is listed here, to open or run again.");
+    return html`<ol class="history" aria-label="History">
+        ${entries.map(
+          ({ draft, code, at }) => html`<li>
+            <button class="entry" title=${`Open the request of ${new Date(at).toLocaleString()}`} @click=${() => workbench.open({ ...draft })}>
+              ${methodBadge(draft.method)}<code>${draft.path}</code>${statusBadge(code)}
+            </button>
+            <button class="button small" @click=${() => workbench.send({ ...draft })}>Run again</button>
+          </li>`,
+        )}
+      </ol>
+      <div class="row end"><button class="button small" @click=${() => requestHistory.clear()}>Clear history</button></div>`;
+  }
+
+  #watch() {
+    const { watch } = workbench;
+    if (!watch) return nothing;
+    return html`<section class="watch" aria-label="Watch">
+      <div class="row">
+        <h2 class="engine" data-state=${watch.open ? "ready" : "off"}>${watch.open ? "Watching" : "Watch ended"}</h2>
+        <code class="grow" title=${watch.draft.path}>${pathnameOf(watch.draft.path)}</code>
+        <button class="button small" @click=${watch.open ? watch.stop : () => workbench.send(workbench.resumption)}>${watch.open ? "Stop" : "Resume"}</button>
+        <button class="button small quiet" aria-label="Close the watch" @click=${() => workbench.closeWatch()}>${icon("close")}</button>
+      </div>
+      <kp-timeline .timeline=${watch.timeline}></kp-timeline>
+    </section>`;
+  }
+
+  protected override render() {
+    const { draft } = workbench;
+    const panels: Record<string, () => unknown> = {
+      Request: () => this.#request(draft),
+      "Copy as": () => this.#code(draft),
+      History: () => this.#history(),
+    };
+    return html`${this.#address(draft)}
+      ${choices("Console", Object.keys(panels), this.tab, (tab) => this.set({ tab }), "tabs")}
+      <div class="panel">${panels[this.tab]?.()}</div>
+      ${this.#watch()}`;
+  }
+}
+
+customElements.define("kp-console", Console);
