@@ -18,7 +18,7 @@ interface Pair {
 }
 
 const longestUnchanged = 100;
-const mostUnchangedInARow = 7;
+const mostUnchangedInARow = 2;
 const longestChanged = 50_000;
 
 function written(type: Line["type"], key: string | undefined, value: unknown): Line[] {
@@ -66,10 +66,11 @@ function siblingLines(pairs: Pair[]): Line[] {
   const parts: Line[][] = [];
   let unchanged: Pair[] = [];
   const flush = () => {
-    const shown = unchanged.length > mostUnchangedInARow ? unchanged.slice(0, 2) : unchanged;
+    const names = unchanged.filter(({ key }) => key === "name" || key === "type");
+    const shown = unchanged.length > mostUnchangedInARow ? names : unchanged;
     parts.push(shown.flatMap(({ key, after }) => written("same", key, after)));
     const folded = unchanged.length - shown.length;
-    if (folded) parts.push([{ type: "same", text: `# ${folded} more, unchanged` }]);
+    if (folded) parts.push([{ type: "same", text: `# ${folded} unchanged` }]);
     unchanged = [];
   };
   for (const pair of pairs) {

@@ -84,8 +84,9 @@ class Console extends View {
       <select class="method" data-method=${method} aria-label="Method" @change=${(event: Event) => workbench.edit({ method: inputValue(event) })}>
         ${methods.map((each) => html`<option .selected=${live(each === method)}>${each}</option>`)}
       </select>
-      <input aria-label="Path" title=${path} .value=${live(path)} spellcheck="false" autocomplete="off" autocapitalize="off"
-        @input=${(event: Event) => workbench.edit({ path: inputValue(event) })}>
+      <textarea aria-label="Path" rows="1" .value=${live(path)} spellcheck="false" autocapitalize="off" enterkeyhint="send"
+        @keydown=${(event: KeyboardEvent) => event.key === "Enter" && submit(event)}
+        @input=${(event: Event) => workbench.edit({ path: inputValue(event).replaceAll("\n", "") })}></textarea>
       <button class="button primary" ?disabled=${workbench.activity === "preparing"}>${icon("play")}Send</button>
     </form>`;
   }
@@ -182,7 +183,7 @@ class Console extends View {
     return html`<section class="watch" aria-label="Watch">
       <div class="row">
         <h2 class="engine" data-state=${watch.open ? "ready" : "off"}>${watch.open ? "Watching" : "Watch ended"}</h2>
-        <code class="grow" title=${watch.draft.path}>${pathnameOf(watch.draft.path)}</code>
+        <code class="watched grow" title=${watch.draft.path}>${pathnameOf(watch.draft.path)}</code>
         <button class="button small" @click=${watch.open ? watch.stop : () => workbench.send(workbench.resumption)}>${watch.open ? "Stop" : "Resume"}</button>
         <button class="button small quiet" aria-label="Close the watch" @click=${() => workbench.closeWatch()}>${icon("close")}</button>
       </div>

@@ -57,7 +57,7 @@ export function queryControl({ path }: Draft, { name, schema }: Field) {
   const values = schema.type === "boolean" ? ["true", "false"] : knownValues[name];
   if (!values) {
     return textControl(name, value, change, {
-      hint: name === "fieldManager" ? fieldManager : schema.type,
+      hint: name === "fieldManager" ? fieldManager : "not set",
       title: schema.description,
     });
   }

@@ -94,7 +94,9 @@ class Fields extends View {
       this.#open.set(key, (event.target as HTMLDetailsElement).open);
       this.requestUpdate();
     };
-    return html`<li class="field ${key === JSON.stringify(this.target) ? "target" : ""}">
+    const isTarget = key === JSON.stringify(this.target);
+    return html`<li class="field ${isTarget ? "target" : ""}">
+      ${isTarget && path.length > 1 ? html`<code class="trail">${path.slice(0, -1).join(".")}.</code>` : nothing}
       ${fieldSummary(field, this.linkOf?.(path))}
       ${
         count

@@ -62,7 +62,7 @@ class Reference extends View {
     const types = contentTypes.filter((type) => type !== "*/*").join(", ") || "JSON or YAML";
     return html`<section class="operation ${isTarget ? "target" : ""}">
       <div class="row">
-        <h3><a href=${kindLink(this.kind, "operations", id)}>${titleOf(operation, this.kind)}</a></h3>
+        <h3><a class="title" href=${kindLink(this.kind, "operations", id)}>${titleOf(operation, this.kind)}</a></h3>
         ${this.#tryButtons(operation)}
       </div>
       ${prose(operation.description)}
