@@ -1,0 +1,155 @@
+// Reads the text of a code block. `kubepen check` has the same reader in Go, and testdata/readings.yaml holds
+// the two to one reading.
+
+/** What an author can say about an example: as attributes, or as `# @name value` lines at the top of the block. */
+export const optionNames = ["expect", "show", "setup", "cluster", "controllers", "name", "skip"] as const;
+export type Attributes = Partial<Record<(typeof optionNames)[number], string>>;
+
+export interface Request {
+  method: string;
+  /** The path and query, without any origin that the block named. */
+  target: string;
+  /** By lower-case name. */
+  headers: Record<string, string>;
+}
+
+export interface Block {
+  /** Absent when the block holds manifests. */
+  request?: Request;
+  body: string;
+  /** The status that the example is meant to get, or 0 for any success. */
+  expect: number;
+  show: string[];
+  setup: string[];
+  cluster: string;
+  controllers: string;
+  name: string;
+  skip: boolean;
+  /** Why the block cannot be sent, or "". */
+  error: string;
+}
+
+const comment = /^[ \t]*(?:#|\/\/)/;
+const option = /^[ \t]*(?:#|\/\/)[ \t]*@([\w-]+)[ \t=:]*(.*)/;
+const requestLine = /^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)[ \t]+(.*?)(?:[ \t]+HTTP\/[\d.]+)?[ \t]*$/;
+const origin = /^(?:https?:\/\/[^/]*|\{\{[\w-]+\}\})/;
+const apiPath = /^\/(?:api\/v1|api\/?(?:\?|$)|(?:apis|openapi|version|healthz|livez|readyz|_kubepen)(?:[/?]|$))/;
+const isBlank = (line: string) => /^[ \t]*$/.test(line);
+const isOptionName = (name: string): name is keyof Attributes => optionNames.some((known) => known === name);
+const words = (text: string) => text.split(/[ \t\n,]+/).filter(Boolean);
+
+/** Removes the blank lines around a block and the indentation that all of its lines share. */
+export function tidy(text: string): string {
+  const lines = text.replaceAll("\u00a0", " ").split(/\r\n?|\n/);
+  const filled = lines.filter((line) => !isBlank(line));
+  const indent = filled.reduce((least, line) => Math.min(least, line.search(/[^ \t]/)), Infinity);
+  return lines
+    .slice(
+      lines.findIndex((line) => !isBlank(line)),
+      lines.findLastIndex((line) => !isBlank(line)) + 1,
+    )
+    .map((line) => line.slice(indent))
+    .join("\n");
+}
+
+/** Splits a block into the comments at its top and the rest. */
+function split(text: string): [string[], string[]] {
+  const lines = text.split("\n");
+  const end = lines.findIndex((line) => !(isBlank(line) || comment.test(line) || line === "---"));
+  return end < 0 ? [lines, []] : [lines.slice(0, end), lines.slice(end)];
+}
+
+/** Whether a block that only a selector chose is meant for a cluster, and is not some other code. */
+export function looksLikeExample(text: string): boolean {
+  const [top, [first = ""]] = split(text);
+  if (top.some((line) => isOptionName(option.exec(line)?.[1] ?? ""))) return true;
+  const target = requestLine.exec(first)?.[2];
+  if (target !== undefined) return apiPath.test(target.replace(origin, ""));
+  if (first.startsWith("{")) return /"apiVersion"[ \t]*:/.test(text) && /"kind"[ \t]*:/.test(text);
+  return /^\w+:/.test(first) && /(?:^|\n)apiVersion:/.test(text) && /(?:^|\n)kind:/.test(text);
+}
+
+/** Reads a tidy block. Later attributes override earlier ones and comments override both, but setups add up. */
+export function readBlock(text: string, ...attributes: Attributes[]): Block {
+  const [top, rest] = split(text);
+  const block: Block = {
+    body: "",
+    expect: 0,
+    show: [],
+    setup: [],
+    cluster: "",
+    controllers: "",
+    name: "",
+    skip: false,
+    error: "",
+  };
+  const fail = (why: string) => {
+    block.error ||= why;
+  };
+  const comments = top.map((line) => option.exec(line)?.slice(1) ?? []);
+  for (const [name, spaced = ""] of [...attributes.flatMap(Object.entries), ...comments]) {
+    const value = String(spaced).trim();
+    if (name === undefined) continue;
+    if (!isOptionName(name)) fail(`@${name} is not an option: use ${optionNames.join(", ")}`);
+    else if (name === "skip") block.skip = true;
+    else if (name === "show") block.show = words(value);
+    else if (name === "setup") block.setup.push(...words(value));
+    else if (name !== "expect") block[name] = value;
+    else if (/^[1-5]\d\d(?: |$)/.test(value)) block.expect = Number(value.slice(0, 3));
+    else fail(`expect is "${value}", but must be a status code such as 201`);
+  }
+  if (!/^(?:none|lifecycle|all|)$/.test(block.controllers)) {
+    fail(`controllers is "${block.controllers}", but must be none, lifecycle or all`);
+  }
+
+  const [, method, target] = requestLine.exec(rest[0] ?? "") ?? [];
+  if (method && target !== undefined) {
+    readRequest(block, { method, target: target.replace(origin, ""), headers: {} }, rest.slice(1), fail);
+  } else if (rest.length) {
+    // The comments become empty lines, so that JSON stays JSON and the cluster's line numbers stay right.
+    block.body = `${[...top.map(() => ""), ...rest].join("\n")}\n`;
+  } else fail("the block holds no request and no manifests");
+  return block;
+}
+
+function readRequest(block: Block, request: Request, lines: string[], fail: (why: string) => void): void {
+  const blank = lines.findIndex(isBlank);
+  const [head, body] = blank < 0 ? [lines, []] : [lines.slice(0, blank), lines.slice(blank + 1)];
+  const headers = new Map<string, string>();
+  for (const line of head.filter((line) => !comment.test(line))) {
+    const [, name, value] = /^([\w-]+):[ \t]*([ -~]*?)[ \t]*$/.exec(line) ?? [];
+    if (!headers.size && /^[ \t]*[?&]/.test(line)) request.target += line.trim();
+    else if (name && value !== undefined) {
+      const key = name.toLowerCase();
+      headers.set(key, headers.has(key) ? `${headers.get(key)}, ${value}` : value);
+    } else fail(`"${line}" is not a header in ASCII: an empty line must come before the body`);
+  }
+  request.headers = Object.fromEntries(headers);
+  block.request = request;
+  const content = body.join("\n").replace(/^(?:[ \t]*\n)+/, "");
+  block.body = content && `${content}\n`;
+
+  if (!/^\/(?!\/)/.test(request.target)) fail(`"${request.target}" is not a path such as /api/v1/pods`);
+  if (lines.some((line, index) => line.startsWith("###") && lines.slice(index).some((l) => requestLine.test(l)))) {
+    fail("a block holds one request: give each its own block");
+  }
+  if (content && /^(?:GET|HEAD)$/.test(request.method)) fail(`a ${request.method} request has no body`);
+}
+
+export interface Recorded {
+  status: string;
+  warnings: string[];
+  body: string;
+}
+
+export const recordedMark = /^# Recorded answer v(\d+): (\d{3}.*)/;
+
+/** Reads the block that `kubepen check --update` wrote, unless it is of a format that this release does not know. */
+export function readRecorded(text: string): Recorded | undefined {
+  const [first = "", ...lines] = text.split("\n");
+  const [, version, status] = recordedMark.exec(first) ?? [];
+  if (version !== "1" || !status) return undefined;
+  const warnings: string[] = [];
+  while (lines[0]?.startsWith("# Warning: ")) warnings.push(lines.shift()?.slice(11) ?? "");
+  return { status, warnings, body: lines.join("\n") };
+}

@@ -1,0 +1,24 @@
+// The script tag that loaded us: where the other files are, and what its attributes say for the whole page.
+import { attributesOf } from "./page.ts";
+
+// A module has no currentScript.
+const script = (document.currentScript ??
+  document.querySelector('script[src*="kubepen-example"]')) as HTMLScriptElement | null;
+
+export const selector = script?.dataset.selector ?? "";
+export const defaults = script ? attributesOf(script, "data-", ["setup", "cluster", "controllers"]) : {};
+
+type Live = typeof import("./live.ts");
+let live: Promise<Live> | undefined;
+let failures = 0;
+
+/** Loads the code that runs examples. A browser remembers a failed import, so a retry needs another address. */
+export function loadLive(): Promise<Live> {
+  const url = new URL(`kubepen-example-live.js${failures ? `?retry=${failures}` : ""}`, script?.src ?? location.href);
+  live ??= import(url.href).catch(() => {
+    live = undefined;
+    failures++;
+    throw new Error(`${url.pathname} could not be loaded`);
+  });
+  return live;
+}

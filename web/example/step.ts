@@ -1,0 +1,32 @@
+// What the element and the code that is loaded later to run it know of each other.
+import type { Change } from "../shared/diff.ts";
+import type { Block } from "./block.ts";
+
+export interface Answer {
+  /** Such as "201 Created". */
+  status: string;
+  warnings: string[];
+  body: string;
+  diffs?: { title: string; changes: Change[] }[];
+  /** The status that the author named, when this is another. */
+  expected?: string;
+}
+
+export interface Progress {
+  loaded: number;
+  total: number;
+}
+
+/** One example, as the runner drives it. */
+export interface Step {
+  /** The block as it is now, with the reader's edits. */
+  read(): Block;
+  /** Shows a live answer, or with none goes back to the recorded one. */
+  answer(answer?: Answer): void;
+  /** Adds to the body of an answer that streams. */
+  append(text: string): void;
+  /** Says that the answer streams and how to stop it, or with nothing that it has ended. */
+  streaming(stop?: () => void): void;
+  /** Tells the reader what is going on. */
+  say(text: string, isError?: boolean): void;
+}
