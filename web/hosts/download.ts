@@ -2,58 +2,76 @@
 
 import { packedSize, unpackedSize } from "kubepen-engine";
 import { messageOf } from "./errors.ts";
+import { takeLock } from "./lock.ts";
 import type { Progress } from "./options.ts";
 import type { Bytes } from "./protocol.ts";
 
 const cacheName = "kubepen-engine";
 const asWasm = { headers: { "content-type": "application/wasm" } };
 
+/** A download that brings nothing for this many milliseconds has failed. */
+const stallLimit = 60_000;
+
+type OnProgress = (progress: Progress) => void;
+
 /** The cache holds the engine unpacked, so that a later start compiles straight from the disk. */
-export async function compileEngine(
-  url: string,
-  onProgress: (progress: Progress) => void,
-): Promise<WebAssembly.Module> {
+export async function compileEngine(url: string, onProgress: OnProgress): Promise<WebAssembly.Module> {
   // Storage may be denied, full or absent. The engine is then downloaded each time, and nothing else is lost.
   const cache = await globalThis.caches?.open(cacheName).catch(() => undefined);
-  try {
-    const cached = await cache?.match(url);
-    if (cached) return await WebAssembly.compileStreaming(cached);
-  } catch {
-    await cache?.delete(url).catch(() => {});
+  // Tabs and workers take turns, so that one downloads and the others find its copy.
+  const unlock = cache && (await takeLock(`${cacheName} ${url}`).catch(() => undefined));
+  let storing: Promise<unknown> = Promise.resolve();
+
+  async function download(mode: RequestCache): Promise<WebAssembly.Module> {
+    const stall = new AbortController();
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const alive = () => {
+      clearTimeout(timer);
+      timer = setTimeout(() => stall.abort(new Error("the download stalled")), stallLimit);
+    };
+    alive();
+    const response = await fetchFile(url, { cache: mode, signal: stall.signal });
+    try {
+      const wasm = new Response(await unpack(response, alive, onProgress), asWasm);
+      const stored = cache?.put(url, wasm.clone()).then(() => dropOtherReleases(cache, url));
+      storing = Promise.allSettled([stored]);
+      return await WebAssembly.compileStreaming(wasm);
+    } catch (error) {
+      stall.abort();
+      await storing.then(() => cache?.delete(url)).catch(() => {});
+      throw new DamagedError(`Kubepen's engine could not be loaded from ${url}: ${messageOf(error)}`);
+    } finally {
+      clearTimeout(timer);
+    }
   }
+
   try {
-    return await download(url, cache, onProgress, "default");
-  } catch (error) {
-    // The browser's own cache may have kept the damaged bytes, for a year if the host said so.
-    if (error instanceof DamagedError) return download(url, cache, onProgress, "reload");
-    throw error;
+    return (
+      (await compileCached(cache, url)) ??
+      (await download("default").catch((error) => {
+        // The browser's own cache may have kept the damaged bytes, for a year if the host said so.
+        if (error instanceof DamagedError) return download("reload");
+        throw error;
+      }))
+    );
+  } finally {
+    storing.then(unlock);
   }
 }
 
 class DamagedError extends Error {}
 
-async function download(
-  url: string,
-  cache: Cache | undefined,
-  onProgress: (progress: Progress) => void,
-  mode: RequestCache,
-): Promise<WebAssembly.Module> {
-  const response = await fetchFile(url, mode);
-  let stored: Promise<unknown> | undefined;
+async function compileCached(cache: Cache | undefined, url: string): Promise<WebAssembly.Module | undefined> {
   try {
-    const wasm = new Response(await unpack(response, onProgress), asWasm);
-    stored = cache?.put(url, wasm.clone()).catch(() => {});
-    const module = await WebAssembly.compileStreaming(wasm);
-    stored?.then(() => cache && dropOtherReleases(cache, url)).catch(() => {});
-    return module;
-  } catch (error) {
-    await stored?.then(() => cache?.delete(url)).catch(() => {});
-    throw new DamagedError(`Kubepen's engine could not be loaded from ${url}: ${messageOf(error)}`);
+    const cached = await cache?.match(url);
+    return cached && (await WebAssembly.compileStreaming(cached));
+  } catch {
+    return undefined;
   }
 }
 
 /** The file is gzip, but a host that sets Content-Encoding on it has the browser unpack it before we see it. */
-async function unpack(response: Response, onProgress: (progress: Progress) => void): Promise<ReadableStream> {
+async function unpack(response: Response, onBytes: () => void, onProgress: OnProgress): Promise<ReadableStream> {
   const reader = (response.body as ReadableStream<Bytes>).getReader();
   let next = await reader.read();
   const packed = next.value?.[0] === 0x1f;
@@ -65,6 +83,7 @@ async function unpack(response: Response, onProgress: (progress: Progress) => vo
   const counted = new ReadableStream<BufferSource>({
     async pull(controller) {
       if (next.done) return controller.close();
+      onBytes();
       controller.enqueue(next.value);
       received += next.value.length;
       const loaded = Math.min(Math.round(received * scale), total);
@@ -86,8 +105,8 @@ async function dropOtherReleases(cache: Cache, url: string): Promise<void> {
   }
 }
 
-export async function fetchFile(url: string, cache: RequestCache = "default"): Promise<Response> {
-  const response = await fetch(url, { cache }).catch((error) => {
+export async function fetchFile(url: string, init?: RequestInit): Promise<Response> {
+  const response = await fetch(url, init).catch((error) => {
     throw new Error(`${url} could not be downloaded (${messageOf(error)}). Check the connection and try again.`);
   });
   if (response.ok) return response;

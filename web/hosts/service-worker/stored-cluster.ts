@@ -8,6 +8,7 @@ import { assetLoader, compileEngine } from "../download.ts";
 import { runEngine } from "../engine.ts";
 import { EngineStoppedError, messageOf } from "../errors.ts";
 import type { Greeting } from "../greeting.ts";
+import { takeLock } from "../lock.ts";
 import { applyFiles, type ManifestFile } from "../manifests.ts";
 import { notify, onNotice, scopeName, servesPlayground } from "./scope.ts";
 
@@ -145,19 +146,15 @@ async function startEngine(files: Files): Promise<Connection> {
  * Two workers can be alive for one scope, as when a page unregisters one that still serves other tabs. Each would keep
  * its own copy of the cluster in memory, so only the holder of this lock may have it open, and it gives way when asked.
  */
-function lockDatabase(): Promise<() => void> {
-  return new Promise<() => void>((resolve, reject) => {
-    const asking = setInterval(() => notify({ notice: "wanted" }), 100);
-    navigator.locks
-      .request(scopeName, () => {
-        clearInterval(asking);
-        return new Promise<void>((unlock) => resolve(unlock));
-      })
-      .catch((error) => {
-        clearInterval(asking);
-        reject(new NoStorageError(`The browser's storage cannot be locked: ${messageOf(error)}`));
-      });
-  });
+async function lockDatabase(): Promise<() => void> {
+  const asking = setInterval(() => notify({ notice: "wanted" }), 100);
+  try {
+    return await takeLock(scopeName);
+  } catch (error) {
+    throw new NoStorageError(`The browser's storage cannot be locked: ${messageOf(error)}`);
+  } finally {
+    clearInterval(asking);
+  }
 }
 
 onNotice("wanted", () => session?.close());

@@ -63,6 +63,11 @@ func Site(ctx context.Context, options Options) (Files, error) {
 	if err := scripts.bundleAll(engine, loaded); err != nil {
 		return nil, err
 	}
+	if !options.ReuseEngine {
+		if site[NoticesFile], err = Notices(ctx, options.Root); err != nil {
+			return nil, err
+		}
+	}
 	site.precompress(options.Brotli)
 	return site, nil
 }

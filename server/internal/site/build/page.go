@@ -40,9 +40,6 @@ type outputs map[string]struct {
 // bundlePage adds index.html and its assets to the site, and gives the assets' paths.
 func (b *bundler) bundlePage() ([]string, error) {
 	source, err := os.ReadFile(filepath.Join(b.root, "index.html"))
-	if os.IsNotExist(err) {
-		return []string{}, nil
-	}
 	if err != nil {
 		return nil, err
 	}

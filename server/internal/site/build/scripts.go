@@ -55,9 +55,6 @@ func (b *bundler) bundleAll(engine engine, loaded map[string]string) error {
 		return err
 	}
 	for _, script := range rootFiles {
-		if _, err := os.Stat(filepath.Join(b.root, script.entry)); err != nil {
-			continue
-		}
 		if b.site[script.name], err = b.single(script.entry, script.format); err != nil {
 			return err
 		}
