@@ -86,9 +86,11 @@ func goModule(support []byte) string {
 // releaseModule names each file as `new URL("./…", import.meta.url)`, the form that users' bundlers follow.
 func (b *bundler) releaseModule(loaded map[string]string) (string, error) {
 	var module bytes.Buffer
+	// Before its release 8, Vite's dev server moves a package's script to a folder of its own, without the assets.
+	module.WriteString(`const at = (url) => url.href.replace("/.vite/deps/assets/", "/kubepen/dist/assets/");`)
 	module.WriteString("export const files = {\n")
 	for _, name := range slices.Sorted(maps.Keys(loaded)) {
-		fmt.Fprintf(&module, "%q: new URL(%q, import.meta.url).href,\n", name, assetsMark+path.Base(loaded[name]))
+		fmt.Fprintf(&module, "%q: at(new URL(%q, import.meta.url)),\n", name, assetsMark+path.Base(loaded[name]))
 	}
 	module.WriteString("};\n")
 
