@@ -113,6 +113,8 @@ export class Workbench extends Store {
       // A watch has a life of its own, so that it can show what the next requests do.
       const watcher = new AbortController();
       const exchange = await begin(this.fetch, draft, wire, watching ? watcher.signal : signal);
+      if (signal.aborted) watcher.abort();
+      signal.throwIfAborted();
       this.history.add(draft, exchange.response.status);
       if (watching && exchange.response.ok) {
         this.#stream(exchange, watcher);

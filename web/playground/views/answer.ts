@@ -45,12 +45,13 @@ function sentAgainstStored({ sent, dryRun }: Exchange, stored: ApiObject) {
     ${diffBlock("What was sent against what was stored", sent, stored)}`;
 }
 
+/** These outlast one answer. */
+const preferences = { format: "YAML", managedFields: false };
+
 class Answer extends View {
   static override properties = { exchange: {} };
   declare exchange: Exchange;
   tab = "Body";
-  format = "YAML";
-  managedFields = false;
 
   protected override stores = () => [workbench];
 
@@ -70,14 +71,19 @@ class Answer extends View {
       return html`<p class="hint">${watching ? "The events arrive below. The watch stays open while you send other requests." : "The answer has no body."}</p>`;
     }
     if (value === undefined) return codeBlock("Body of the answer", text, false);
-    return guard([value, this.format, this.managedFields], () => {
-      const shown = textOf(this.managedFields ? value : withoutManagedFields(value), this.format);
-      const toggle = () => this.set({ managedFields: !this.managedFields });
+    const { format, managedFields } = preferences;
+    const prefer = (changes: Partial<typeof preferences>) => {
+      Object.assign(preferences, changes);
+      this.requestUpdate();
+    };
+    return guard([value, format, managedFields], () => {
+      const shown = textOf(managedFields ? value : withoutManagedFields(value), format);
+      const toggle = () => prefer({ managedFields: !managedFields });
       return html`<div class="row toolbar">
-          ${choices("Format of the answer", ["YAML", "JSON"], this.format, (format) => this.set({ format }))}
+          ${choices("Format of the answer", ["YAML", "JSON"], format, (chosen) => prefer({ format: chosen }))}
           <span class="grow">${
             text.includes("managedFields")
-              ? html`<label class="check"><input type="checkbox" .checked=${this.managedFields} @change=${toggle}>Show managedFields</label>`
+              ? html`<label class="check"><input type="checkbox" .checked=${managedFields} @change=${toggle}>Show managedFields</label>`
               : nothing
           }</span>
           ${copyButton(() => shown)}

@@ -26,6 +26,7 @@ class App extends View {
   menuOpen = false;
   dragging = false;
   #page = "";
+  #view = "";
 
   protected override stores = () => [session, route, catalog, workbench];
 
@@ -64,12 +65,12 @@ class App extends View {
 
   protected override updated(): void {
     const page = route.segments.slice(0, 4).join("/") || "home";
-    if (page === this.#page) return;
-    if (this.#page) {
-      scrollTo(0, 0);
-      this.querySelector("main")?.focus({ preventScroll: true });
-    }
+    // A field or an operation scrolls to itself, and the other views of a kind start at the top.
+    const view = /^(fields|operations)$/.test(route.segments[4] ?? "") ? this.#view : route.segments.join("/");
+    if (this.#page && (page !== this.#page || view !== this.#view)) scrollTo(0, 0);
+    if (this.#page && page !== this.#page) this.querySelector("main")?.focus({ preventScroll: true });
     this.#page = page;
+    this.#view = view;
   }
 
   #content(): [title: string, content: unknown] {

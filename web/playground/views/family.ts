@@ -8,7 +8,7 @@ import type { Target } from "../request/ready.ts";
 import { catalog, session } from "../state/app.ts";
 import { objectLink } from "../state/route.ts";
 import { LiveTable, type Row } from "../state/table.ts";
-import { loading, notice } from "./parts.ts";
+import { notice } from "./parts.ts";
 import { View } from "./view.ts";
 
 /** An object, or only the reference to an owner that does not exist. */
@@ -114,7 +114,7 @@ class Family extends View {
   protected override render() {
     const tables = this.#currentTables();
     if (!tables.length || tables.some((table) => !table.loaded && !table.error))
-      return loading("Looking for relatives…");
+      return html`<p class="family hint">Looking for relatives…</p>`;
     const isTarget = ({ name, namespace }: Metadata) =>
       name === this.target.name && namespace === this.target.namespace;
     const focus = link(tables).find(

@@ -76,7 +76,7 @@ class Objects extends View {
     const namespaces = new Set(["", ...table.rows.map((row) => row.object.metadata.namespace ?? ""), this.namespace]);
     return html`${failure}
       <div class="row toolbar">
-        <input type="search" aria-label="Filter objects" placeholder="Filter by name, column or label"
+        <input type="search" aria-label="Filter objects" placeholder="Name, column or label"
           @input=${(event: Event) => this.set({ filter: inputValue(event), page: 0 })}>
         ${
           kind.namespaced

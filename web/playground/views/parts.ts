@@ -35,7 +35,9 @@ export function choices<T extends string>(
 export function prose(text = "") {
   if (!text) return nothing;
   // Definitions carry the line breaks of the Go comments that they were made from.
-  const parts = text.replace(/(?<=\S)\n(?![\s*-]|\d+[.)])/g, " ").split(/(`[^`\n]+`|https?:\/\/[^\s<>"']*[\w/])/);
+  const unwrapped = text.replace(/(?<=\S)\n(?![\s*-]|\d+[.)])/g, " ");
+  // Upstream's generator, for its part, runs the items of a list together.
+  const parts = unwrapped.replace(/(?<=\S) (?=- [A-Z]\w+: )/g, "\n").split(/(`[^`\n]+`|https?:\/\/[^\s<>"']*[\w/])/);
   const marked = (part: string) =>
     part.startsWith("`")
       ? html`<code>${part.slice(1, -1)}</code>`

@@ -92,7 +92,10 @@ class Reference extends View {
       )}</ul>`;
     const rest = operations.filter((operation) => operation.subresource);
     const names = [...new Set(rest.map((operation) => operation.subresource.split("/")[0]))].join(", ");
-    return html`<nav class="index" aria-label="Operations">
+    // A link to the address that is already open causes no navigation.
+    const again = ({ target }: Event) =>
+      (target as Element).closest("a")?.hash === location.hash && this.#revealed?.scrollIntoView();
+    return html`<nav class="index" aria-label="Operations" @click=${again}>
       ${rows(operations.filter((operation) => !operation.subresource))}
       ${rest.length ? html`<details><summary>${counted(rest.length, "more operation")}: ${names}</summary>${rows(rest)}</details>` : nothing}
     </nav>`;
