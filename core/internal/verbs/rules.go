@@ -1,0 +1,144 @@
+package verbs
+
+import (
+	"context"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage/names"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubepen/kubepen/core/internal/scheme"
+)
+
+// Rules are the strategy of a built-in kind whose upstream strategy cannot be linked, as functions of its
+// internal type. Any function may be nil. They run in the order in which they are listed.
+type Rules[T runtime.Object] struct {
+	ClusterScoped bool
+	// CreateOnUpdate lets a PUT create the object.
+	CreateOnUpdate bool
+	// NeedsVersion refuses an update that names no resourceVersion.
+	NeedsVersion bool
+	// Dependents is what a deletion that names no policy does with them.
+	Dependents rest.GarbageCollectionPolicy
+	// Ignores lists the dotted paths that an update cannot change, so that no manager comes to own them.
+	Ignores []string
+	// Keeps, in place of Ignores, matches the only fields that an update can change.
+	Keeps fieldpath.Filter
+	// Options are the feature gates that the kind's declarative validation asks about.
+	Options map[string]bool
+
+	// OnCreate and OnUpdate may change the object.
+	OnCreate func(ctx context.Context, object T)
+	OnUpdate func(ctx context.Context, object, old T)
+
+	// Check and CheckUpdate gather every fault. Upstream's declarative validation is added to them.
+	Check       func(ctx context.Context, object T) field.ErrorList
+	CheckUpdate func(ctx context.Context, object, old T) field.ErrorList
+
+	// Warn runs on a valid object. Old is nil on a create.
+	Warn func(ctx context.Context, object, old T) []string
+
+	// Finish may change the valid object.
+	Finish func(object T)
+}
+
+// Subresource returns rules that share the kind's traits, with another way to update.
+func (r Rules[T]) Subresource(update Rules[T]) Strategy[T] {
+	update.ClusterScoped, update.CreateOnUpdate, update.NeedsVersion = r.ClusterScoped, r.CreateOnUpdate, r.NeedsVersion
+	update.Options, update.Finish = r.Options, r.Finish
+	return update.Strategy()
+}
+
+// Strategy returns the rules in the shape that upstream's write pipeline calls.
+func (r Rules[T]) Strategy() Strategy[T] {
+	return Strategy[T]{rest.DeclarativeValidation{Scheme: scheme.Scheme}, names.SimpleNameGenerator, &r}
+}
+
+// Strategy adapts Rules to upstream's strategy interfaces.
+type Strategy[T runtime.Object] struct {
+	rest.DeclarativeValidation
+	names.NameGenerator
+	rules *Rules[T]
+}
+
+var _ rest.RESTCreateUpdateStrategy = Strategy[*metav1.Status]{}
+
+func (s Strategy[T]) NamespaceScoped() bool                         { return !s.rules.ClusterScoped }
+func (s Strategy[T]) AllowCreateOnUpdate(context.Context) bool      { return s.rules.CreateOnUpdate }
+func (s Strategy[T]) AllowUnconditionalUpdate(context.Context) bool { return !s.rules.NeedsVersion }
+
+func (s Strategy[T]) DefaultGarbageCollectionPolicy(context.Context) rest.GarbageCollectionPolicy {
+	return s.rules.Dependents
+}
+
+func (s Strategy[T]) DeclarativeValidationConfig(context.Context, runtime.Object, runtime.Object) rest.DeclarativeValidationConfig {
+	return rest.DeclarativeValidationConfig{Options: s.rules.Options}
+}
+
+// OwnableFields returns the filter of the fields that a manager can come to own, or nil for all.
+func (s Strategy[T]) OwnableFields() fieldpath.Filter {
+	if len(s.rules.Ignores) == 0 {
+		return s.rules.Keeps
+	}
+	ignored := fieldpath.NewSet()
+	for _, path := range s.rules.Ignores {
+		ignored.Insert(FieldPath(path))
+	}
+	return fieldpath.NewExcludeSetFilter(ignored)
+}
+
+// FieldPath parses a path such as ".spec.replicas", with or without the first dot.
+func FieldPath(dotted string) (path fieldpath.Path) {
+	for name := range strings.SplitSeq(strings.TrimPrefix(dotted, "."), ".") {
+		path = append(path, fieldpath.PathElement{FieldName: &name})
+	}
+	return path
+}
+
+func (s Strategy[T]) PrepareForCreate(ctx context.Context, object runtime.Object) {
+	if s.rules.OnCreate != nil {
+		s.rules.OnCreate(ctx, object.(T))
+	}
+}
+
+func (s Strategy[T]) PrepareForUpdate(ctx context.Context, object, old runtime.Object) {
+	if s.rules.OnUpdate != nil {
+		s.rules.OnUpdate(ctx, object.(T), old.(T))
+	}
+}
+
+func (s Strategy[T]) Validate(ctx context.Context, object runtime.Object) field.ErrorList {
+	if s.rules.Check == nil {
+		return nil
+	}
+	return s.rules.Check(ctx, object.(T))
+}
+
+func (s Strategy[T]) ValidateUpdate(ctx context.Context, object, old runtime.Object) field.ErrorList {
+	if s.rules.CheckUpdate == nil {
+		return nil
+	}
+	return s.rules.CheckUpdate(ctx, object.(T), old.(T))
+}
+
+func (s Strategy[T]) WarningsOnCreate(ctx context.Context, object runtime.Object) []string {
+	return s.WarningsOnUpdate(ctx, object, nil)
+}
+
+func (s Strategy[T]) WarningsOnUpdate(ctx context.Context, object, old runtime.Object) []string {
+	if s.rules.Warn == nil {
+		return nil
+	}
+	typedOld, _ := old.(T)
+	return s.rules.Warn(ctx, object.(T), typedOld)
+}
+
+func (s Strategy[T]) Canonicalize(object runtime.Object) {
+	if s.rules.Finish != nil {
+		s.rules.Finish(object.(T))
+	}
+}
