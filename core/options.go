@@ -26,6 +26,9 @@ type Options struct {
 	// Token is the administrator's bearer token, and every request must then carry a token. When it is
 	// empty, a request with no Authorization header or with the token "admin" is the administrator's.
 	Token string
+
+	// ObjectLimit is the most objects that the cluster holds. The default is 100,000.
+	ObjectLimit int
 }
 
 // Mode says which controllers run in a cluster.
