@@ -1,0 +1,43 @@
+PREFIX ?= /usr/local
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+WAYS ?= .
+
+.PHONY: build serve test lint test-clients test-install install package screenshot generate clean
+
+build: node_modules
+	go run ./server/buildsite
+	go build -tags site -o bin/kubepen ./server/kubepen
+
+serve: build
+	bin/kubepen serve
+
+test: build
+	go test ./...
+	node --test --test-concurrency=1 $$(git ls-files 'web/*.test.mjs' 'examples/*.test.mjs')
+
+test-clients: build
+	cd examples/clients && npm ci --ignore-scripts && ../../bin/kubepen api --controllers all -- go test -count=1 -timeout 30m ./...
+
+test-install: package
+	node --test --test-name-pattern="$(WAYS)" server/release/installs.mjs
+
+install: build
+	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/kubepen "$(DESTDIR)$(PREFIX)/bin/kubepen"
+
+package: build
+	go run ./server/release
+
+screenshot: build
+	node web/playground/test/screenshot.mjs docs/playground.png
+
+generate:
+	go generate ./schemas ./core/...
+
+clean:
+	rm -rf bin dist .cache server/internal/site/embedded
+
+# The package's own prepare script would build the site.
+node_modules: package-lock.json
+	npm ci --ignore-scripts
+	touch $@
