@@ -50,6 +50,8 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(),
 		newExportCommand(),
 		newAPICommand(),
+		newDocsCommand(),
+		newCheckCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,224 @@
+// Package check runs the examples of pages, tells which no longer answer as their page states, and records answers.
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/pmezard/go-difflib/difflib"
+
+	"github.com/kubepen/kubepen/server/internal/example"
+	"github.com/kubepen/kubepen/server/internal/pages"
+)
+
+// Options are the same for every page of a run.
+type Options struct {
+	pages.Script
+	// Update records the answers that are missing or differ, where the status is the expected one.
+	Update bool
+	// Root is the folder that the site serves at the URL path Base. It places a setup whose path starts with "/".
+	Root, Base string
+}
+
+// Summary counts what a run did.
+type Summary struct {
+	Pages, Examples, Problems, Recorded int
+}
+
+// Run checks files, and the pages in folders. It writes each problem to out, starting with "FILE:LINE: ".
+func Run(ctx context.Context, out io.Writer, paths []string, options Options) (Summary, error) {
+	var summary Summary
+	names, err := findPages(paths)
+	if err != nil {
+		return summary, err
+	}
+	for _, name := range names {
+		run := pageRun{Options: options, name: name}
+		err := run.check(ctx)
+		if ctx.Err() != nil {
+			return summary, ctx.Err()
+		}
+		slices.SortStableFunc(run.problems, func(a, b pages.Mistake) int { return a.Line - b.Line })
+		for _, problem := range run.problems {
+			fmt.Fprintf(out, "%s:%d: %s\n", name, problem.Line, problem.Message)
+		}
+		if err != nil {
+			fmt.Fprintf(out, "%s: %v\n", name, err)
+			summary.Problems++
+		} else if run.recorded > 0 {
+			fmt.Fprintf(out, "%s: recorded %s\n", name, Count(run.recorded, "answer"))
+			summary.Recorded += run.recorded
+		}
+		summary.Problems += len(run.problems)
+		if run.page != nil && len(run.page.Examples) > 0 {
+			summary.Pages++
+			summary.Examples += len(run.page.Examples)
+		}
+	}
+	return summary, nil
+}
+
+// Count words a number of things, such as "1 page" or "2 pages".
+func Count(number int, thing string) string {
+	if number != 1 {
+		thing += "s"
+	}
+	return fmt.Sprint(number, " ", thing)
+}
+
+type pageRun struct {
+	Options
+	name     string
+	page     *pages.Page
+	problems []pages.Mistake
+	recorded int
+}
+
+func (r *pageRun) report(at pages.Example, format string, values ...any) {
+	r.problems = append(r.problems, pages.Mistake{Line: at.Line, Message: fmt.Sprintf(format, values...)})
+}
+
+func (r *pageRun) check(ctx context.Context) error {
+	saved, err := readPage(r.name)
+	if err != nil {
+		return err
+	}
+	if r.page, err = pages.Read(r.name, saved, r.Script); err != nil {
+		return err
+	}
+	r.problems = r.page.Mistakes
+	for _, steps := range byCluster(r.page.Examples) {
+		if err := r.checkCluster(ctx, steps); err != nil {
+			return err
+		}
+	}
+	if r.recorded == 0 {
+		return nil
+	}
+	updated, err := r.page.Bytes()
+	if err != nil {
+		return err
+	}
+	return replacePage(r.name, saved, updated)
+}
+
+// byCluster groups the examples that share a cluster. One that names none has its own.
+func byCluster(examples []pages.Example) [][]pages.Example {
+	var groups [][]pages.Example
+	named := map[string]int{}
+	for _, found := range examples {
+		index, ok := named[found.Cluster]
+		if !ok || found.Cluster == "" {
+			index, named[found.Cluster] = len(groups), len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index] = append(groups[index], found)
+	}
+	return groups
+}
+
+func (r *pageRun) checkCluster(ctx context.Context, steps []pages.Example) error {
+	mode := steps[0].Controllers
+	if !slices.Contains([]string{"none", "lifecycle"}, mode) {
+		mode = "all" // The first example reports a mode that does not exist.
+	}
+	session, err := example.Start(mode)
+	if err != nil {
+		return err
+	}
+	problems := len(r.problems)
+	exchanges := make([]*example.Exchange, len(steps))
+	applied := map[string]bool{}
+	for i, step := range steps {
+		if step.Error == "" && step.Controllers != "" && step.Controllers != mode {
+			r.report(step, "controllers is %q, but the first example of the cluster made it with %q", step.Controllers, mode)
+		}
+		if err := r.setUp(ctx, session, step.Setup, applied); err != nil {
+			r.report(step, "%v", err)
+			break // Every later step would fail for the same cause.
+		}
+		if exchange, err := session.Send(ctx, step.Block); err != nil {
+			r.report(step, "%v", err)
+		} else {
+			exchanges[i] = exchange
+		}
+	}
+	if err := session.Close(ctx); err != nil {
+		r.report(steps[len(steps)-1], "%v", err)
+	}
+
+	records := map[int]string{}
+	for i, exchange := range exchanges {
+		if exchange == nil {
+			continue
+		}
+		if answer := exchange.Answer(); r.judge(steps[i], answer) {
+			records[i] = answer.Record()
+		}
+	}
+	// What the other steps answered after a failure is not what the author meant to record.
+	if len(r.problems) > problems {
+		return nil
+	}
+	for i, text := range records {
+		if err := r.page.Record(steps[i], text); err != nil {
+			r.report(steps[i], "%v", err)
+		} else {
+			r.recorded++
+		}
+	}
+	return nil
+}
+
+// judge reports how an answer differs from what the page states, or returns true if it is to be recorded.
+func (r *pageRun) judge(step pages.Example, answer example.Answer) bool {
+	subject := "the manifests"
+	if step.Request != nil {
+		subject = step.Request.Method + " " + step.Request.Target
+	}
+	if !step.Expects(answer.Code) {
+		expected := "success"
+		if step.Expect != 0 {
+			expected = fmt.Sprint(step.Expect)
+		}
+		r.report(step, "%s got %s, but the page expects %s\n%s", subject, answer.Status(), expected, diff(step, answer))
+		return false
+	}
+	if len(step.Show) > 0 && answer.IsHollow() {
+		r.report(step, "the answer has none of the fields to show: %s", strings.Join(step.Show, " "))
+		return false
+	}
+	if step.Recorded == "" {
+		return r.Update
+	}
+	switch matches, err := answer.Matches(step.Recorded); {
+	case matches:
+	case r.Update && !errors.Is(err, example.ErrNewerFormat):
+		return true
+	case err != nil:
+		r.report(step, "%v", err)
+	default:
+		r.report(step, "the answer to %s is not the recorded one\n%s", subject, diff(step, answer))
+	}
+	return false
+}
+
+func diff(step pages.Example, answer example.Answer) string {
+	// Without the mark, so that the live side does not call itself recorded.
+	lines := func(record string) []string {
+		if _, text, ok := strings.Cut(record, ": "); ok {
+			return difflib.SplitLines(strings.TrimRight(text, "\n"))
+		}
+		return nil
+	}
+	text, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
+		A: lines(step.Recorded), FromFile: "recorded",
+		B: lines(answer.Record()), ToFile: "answered",
+		Context: 3,
+	})
+	return strings.TrimRight(text, "\n")
+}

@@ -1,0 +1,196 @@
+package pages
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/andybalholm/cascadia"
+	"golang.org/x/net/html"
+
+	"github.com/kubepen/kubepen/server/internal/example"
+)
+
+// fences is the selector of a Markdown page that names none: its script tag is in the site's layout, out of sight.
+const fences = ".language-http,.language-yaml,.language-yml,.language-json"
+
+// Script is what the attributes of a site's script tag say. A page's own tag overrides it.
+type Script struct {
+	// Selector is nil when none is given.
+	Selector *string
+	Defaults example.Attributes
+}
+
+// Page is a Markdown or HTML file.
+type Page struct {
+	// Examples are in the order of the page.
+	Examples []Example
+	// Mistakes are the things in the page that would keep a reader from running an example.
+	Mistakes []Mistake
+
+	source     *source
+	tree       *tree
+	isMarkdown bool
+	edits      []edit
+}
+
+// Example is one example of a page.
+type Example struct {
+	example.Block
+	// Line is where its code block opens, counted from 1.
+	Line int
+	// Recorded is the text of its recorded answer, or "".
+	Recorded string
+
+	at, recordedAt place
+}
+
+// Mistake is something wrong at a line of a page.
+type Mistake struct {
+	Line    int
+	Message string
+}
+
+func isHTML(name string) bool {
+	return slices.Contains([]string{".html", ".htm", ".xhtml"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// IsPage says whether a file's name is that of a Markdown or HTML page.
+func IsPage(name string) bool {
+	return isHTML(name) || slices.Contains([]string{".md", ".markdown", ".mdx"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// Read finds the examples in a file as it was saved. It is Markdown unless its name says that it is HTML.
+func Read(name string, saved []byte, script Script) (*Page, error) {
+	source, err := readSource(saved)
+	if err != nil {
+		return nil, err
+	}
+	page := &Page{source: source, isMarkdown: !isHTML(name)}
+	rendered := renderHTML(source)
+	if page.isMarkdown {
+		if rendered, err = renderMarkdown(source); err != nil {
+			return nil, err
+		}
+	}
+	if page.tree, err = parseTree(rendered); err != nil {
+		return nil, err
+	}
+
+	var own example.Attributes
+	for _, node := range page.tree.all("script") {
+		if src, _ := attribute(node, "src"); strings.Contains(src, elementName) {
+			own = attributesOf(node, "data-", "setup", "cluster", "controllers")
+			if selector, ok := attribute(node, "data-selector"); ok {
+				script.Selector = &selector
+			}
+			break
+		}
+	}
+	chooses, err := page.chooser(script.Selector)
+	if err != nil {
+		return nil, err
+	}
+	page.find(chooses, script.Defaults, own)
+	return page, nil
+}
+
+// block is a <pre> that holds code.
+type block struct {
+	node *html.Node
+	text string
+	// recorded is the next block, when that is a recorded answer.
+	recorded *block
+}
+
+// chooser gives the test for a block that has no element around it.
+func (p *Page) chooser(selector *string) (func(*block) bool, error) {
+	needsSign := false
+	if selector == nil && p.isMarkdown {
+		// An author who marks examples with the element may well have other manifests that are only for reading.
+		selector, needsSign = new(fences), len(p.tree.all(elementName)) > 0
+	}
+	if selector == nil || *selector == "" {
+		return func(*block) bool { return false }, nil
+	}
+	matches, err := cascadia.Compile(*selector)
+	if err != nil {
+		return nil, fmt.Errorf("the selector %q cannot be read: %w", *selector, err)
+	}
+	return func(b *block) bool {
+		selected := closest(b.node, matches) != nil || matches.MatchFirst(b.node) != nil
+		return selected && example.LooksLikeExample(b.text) && (!needsSign || b.recorded != nil || example.HasOptions(b.text))
+	}, nil
+}
+
+func (p *Page) blocks() []*block {
+	var blocks []*block
+	for _, node := range p.tree.all("pre") {
+		if closest(node.Parent, is("pre")) != nil || closest(node.Parent, decoration) != nil {
+			continue
+		}
+		if next := (&block{node: node, text: codeText(node)}); next.text != "" {
+			if len(blocks) > 0 && example.IsRecorded(next.text) {
+				blocks[len(blocks)-1].recorded = next
+			}
+			blocks = append(blocks, next)
+		}
+	}
+	return blocks
+}
+
+func (p *Page) find(chooses func(*block) bool, defaults ...example.Attributes) {
+	claimed := map[*html.Node]bool{}
+	for _, block := range p.blocks() {
+		element := closest(block.node, is(elementName))
+		if example.IsRecorded(block.text) {
+			if !claimed[block.node] {
+				p.mistake(block.node, "the block before this recorded answer is not an example, so nothing verifies it")
+			}
+			continue
+		}
+		if claimed[element] || element == nil && !chooses(block) {
+			continue
+		}
+		attributes := slices.Clone(defaults)
+		if element != nil {
+			claimed[element] = true
+			attributes = append(attributes, attributesOf(element, "", example.OptionNames...))
+		}
+		found := Example{Block: example.Read(block.text, attributes...), at: p.tree.placeOf(block.node)}
+		found.Line = p.source.lineAt(found.at.start) + 1
+		if !utf8.ValidString(block.text) {
+			found.Error = "the example has bytes that are not UTF-8: save the page as UTF-8"
+		}
+		if block.recorded != nil {
+			claimed[block.recorded.node] = true
+			found.Recorded, found.recordedAt = block.recorded.text, p.tree.placeOf(block.recorded.node)
+		}
+		if !found.Skip {
+			p.Examples = append(p.Examples, found)
+		}
+	}
+	for _, element := range p.tree.all(elementName) {
+		if !claimed[element] && p.isMarkdown {
+			p.mistake(element, "<kubepen-example> holds no code block: put the tag on a line of its own, and leave an empty line before the fence")
+		} else if !claimed[element] {
+			p.mistake(element, "<kubepen-example> holds no <pre> with code")
+		}
+	}
+}
+
+func (p *Page) mistake(node *html.Node, message string) {
+	p.Mistakes = append(p.Mistakes, Mistake{p.source.lineAt(p.tree.placeOf(node).start) + 1, message})
+}
+
+// TextByID gives the code in the page's element of that id, which a setup can name.
+func (p *Page) TextByID(id string) (string, bool) {
+	for node := range p.tree.root.Descendants() {
+		if value, ok := attribute(node, "id"); ok && value == id {
+			return codeText(node) + "\n", true
+		}
+	}
+	return "", false
+}

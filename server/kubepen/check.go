@@ -1,0 +1,67 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubepen/kubepen/server/internal/check"
+	"github.com/kubepen/kubepen/server/internal/example"
+)
+
+func newCheckCommand() *cobra.Command {
+	var (
+		options                               check.Options
+		selector, setup, cluster, controllers string
+	)
+	command := &cobra.Command{
+		Use:   "check FILE|DIR...",
+		Short: "Verify the live examples in Markdown and HTML pages",
+		Long: `Check runs every example of the pages on a cluster with a fixed clock and fixed ids. For each one that no
+longer answers as its page states, it prints the file, the line and a diff, and it then exits with status 1.
+
+Where the script tag is in the site's layout and not in the pages, repeat its data attributes with
+--selector, --setup, --cluster and --controllers.`,
+		Example: `  # Write each example's answer into its page
+  kubepen check --update docs/
+
+  # In CI: fail when a page has gone stale
+  kubepen check docs/`,
+		Args: func(_ *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				return errors.New("name the pages to check, or their folder")
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, paths []string) error {
+			if command.Flags().Changed("selector") {
+				options.Selector = &selector
+			}
+			options.Defaults = example.Attributes{"setup": setup, "cluster": cluster, "controllers": controllers}
+			summary, err := check.Run(command.Context(), command.OutOrStdout(), paths, options)
+			if err != nil {
+				return err
+			}
+			checked := check.Count(summary.Examples, "example") + " in " + check.Count(summary.Pages, "page")
+			switch {
+			case summary.Problems > 0:
+				fmt.Fprintf(command.OutOrStdout(), "FAIL: %s, %s\n", checked, check.Count(summary.Problems, "problem"))
+				return exitStatus(1)
+			case summary.Examples == 0:
+				return errors.New("found no example: wrap a code block in <kubepen-example>, or name blocks with --selector")
+			}
+			fmt.Fprintln(command.OutOrStdout(), "ok:", checked)
+			return nil
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&options.Update, "update", false, "record the answers in the pages")
+	flags.StringVar(&selector, "selector", "", "CSS `SELECTOR` of the code blocks that are examples (default in Markdown: http, yaml and json fences)")
+	flags.StringVar(&setup, "setup", "", "`URLS` of manifests that every cluster starts with")
+	flags.StringVar(&cluster, "cluster", "", "`NAME` of the cluster that a page's examples share unless they name another")
+	flags.StringVar(&controllers, "controllers", "", "`MODE` of the clusters: none, lifecycle or all (default all)")
+	flags.StringVar(&options.Root, "root", ".", "`DIR` that holds the setups whose URLs start with /")
+	flags.StringVar(&options.Base, "base", "/", "URL `PATH` at which the site serves --root")
+	return command
+}
