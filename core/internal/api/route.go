@@ -10,7 +10,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/endpoints/handlers"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -29,14 +28,9 @@ import (
 // A watch that names no timeout ends after between one and two of these, as on the real server.
 const watchTimeout = 30 * time.Minute
 
-var (
-	customPatchTypes  = []string{string(types.JSONPatchType), string(types.MergePatchType), string(types.ApplyYAMLPatchType)}
-	builtInPatchTypes = slices.Insert(slices.Clone(customPatchTypes), 2, string(types.StrategicMergePatchType))
-
-	verbOfMethod = map[string]string{
-		http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete",
-	}
-)
+var verbOfMethod = map[string]string{
+	http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete",
+}
 
 // IsAPIPath reports whether Route is the one to answer for a path.
 func IsAPIPath(path string) bool {
@@ -102,6 +96,10 @@ func routeBuiltIn(w http.ResponseWriter, r *http.Request, info *request.RequestI
 	}
 	if isWatchPath {
 		verb = "watch"
+	}
+	if err := checkMediaTypes(r, served, verb); err != nil {
+		Fail(w, r, err)
+		return
 	}
 	serve(w, r, served, verb)
 }
@@ -188,7 +186,7 @@ func notFound(w http.ResponseWriter, r *http.Request, group string) {
 }
 
 func refuse(w http.ResponseWriter, r *http.Request, code int) {
-	Fail(w, r, apierrors.NewGenericServerResponse(code, "", schema.GroupResource{}, "", "", 0, false))
+	Fail(w, r, routerError(code, ""))
 }
 
 // Fail answers with an error's Status, in the media type that the client asked for.

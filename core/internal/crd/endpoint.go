@@ -19,7 +19,7 @@ import (
 )
 
 func (v *version) endpoint(r *resource.Resource, storage *verbs.Storage) (*resource.Endpoint, error) {
-	ignored := map[fieldpath.APIVersion]*fieldpath.Set{}
+	ignored := resource.IgnoredFields{}
 	if v.subresources().Status != nil {
 		ignored[v.apiVersion()] = fieldpath.NewSet(verbs.FieldPath("status"))
 	}
@@ -27,7 +27,7 @@ func (v *version) endpoint(r *resource.Resource, storage *verbs.Storage) (*resou
 }
 
 func (v *version) statusEndpoint(r *resource.Resource, storage *verbs.Storage) (*resource.Endpoint, error) {
-	ignored := map[fieldpath.APIVersion]*fieldpath.Set{}
+	ignored := resource.IgnoredFields{}
 	for _, other := range v.of.versions {
 		if other.subresources().Status != nil {
 			ignored[other.apiVersion()] = fieldpath.NewSet(verbs.FieldPath("metadata"), verbs.FieldPath("spec"))
@@ -40,7 +40,7 @@ func (v *version) apiVersion() fieldpath.APIVersion {
 	return fieldpath.APIVersion(v.kind.GroupVersion().String())
 }
 
-func (v *version) newEndpoint(r *resource.Resource, storage *verbs.Storage, ignored map[fieldpath.APIVersion]*fieldpath.Set) (*resource.Endpoint, error) {
+func (v *version) newEndpoint(r *resource.Resource, storage *verbs.Storage, ignored resource.IgnoredFields) (*resource.Endpoint, error) {
 	types, err := v.of.types()
 	if err != nil {
 		return nil, err
@@ -54,14 +54,16 @@ func (v *version) newEndpoint(r *resource.Resource, storage *verbs.Storage, igno
 	return &resource.Endpoint{Storage: storage, Scope: scope}, err
 }
 
-// typer takes a custom object's kind from the object. It also knows the options that a request's body may hold.
+// typer takes a custom object's kind from the object. Anything else, such as a Status or a watch's
+// envelope, is the same in every version.
 type typer struct{}
 
 func (typer) ObjectKinds(object runtime.Object) ([]schema.GroupVersionKind, bool, error) {
 	if _, custom := object.(runtime.Unstructured); custom {
 		return crdserverscheme.NewUnstructuredObjectTyper().ObjectKinds(object)
 	}
-	return scheme.Scheme.ObjectKinds(object)
+	kinds, _, err := scheme.Scheme.ObjectKinds(object)
+	return kinds, true, err
 }
 
 func (typer) Recognizes(schema.GroupVersionKind) bool { return false }
@@ -95,7 +97,7 @@ func newCodecs(custom *customType) codecs {
 func (c codecs) SupportedMediaTypes() []runtime.SerializerInfo { return c.mediaTypes }
 
 func (c codecs) EncoderForVersion(encoder runtime.Encoder, target runtime.GroupVersioner) runtime.Encoder {
-	return versioning.NewCodec(encoder, nil, c.of, scheme.Scheme, scheme.Scheme, scheme.Scheme, target, nil, "crdNegotiatedSerializer")
+	return versioning.NewCodec(encoder, nil, c.of, scheme.Scheme, typer{}, scheme.Scheme, target, nil, "crdNegotiatedSerializer")
 }
 
 func (c codecs) DecoderToVersion(decoder runtime.Decoder, target runtime.GroupVersioner) runtime.Decoder {

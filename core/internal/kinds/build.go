@@ -90,7 +90,7 @@ func (r row) build(apiVersion string) *kind {
 
 func storageOf(r *resource.Resource) *verbs.Storage {
 	return &verbs.Storage{
-		Form:           form{internal: r.Kind.GroupKind().WithVersion(runtime.APIVersionInternal), stored: r.StorageKind.GroupVersion()},
+		Form:           form{internal: r.StorageKind.GroupKind().WithVersion(runtime.APIVersionInternal), stored: r.StorageKind.GroupVersion()},
 		TableConvertor: tables.For(r.GroupResource()),
 		Resource:       r.GroupResource(),
 		StoredAs:       r.StoredAs,
@@ -109,21 +109,17 @@ func deprecationOf(gvk schema.GroupVersionKind) string {
 // serve makes storage answer for a resource.
 func serve(r *resource.Resource, storage rest.Storage) {
 	r.Open = sync.OnceValues(func() (*resource.Endpoint, error) {
-		var ownable map[fieldpath.APIVersion]fieldpath.Filter
-		if generic, ok := storage.(*verbs.Storage); ok {
-			ownable = ownableFields(generic.Updates(), r.GroupVersion())
-		}
-		return r.BuiltInEndpoint(storage, ownable)
+		return r.BuiltInEndpoint(storage, ignoredFields(storage, r.GroupVersion()))
 	})
 }
 
-func ownableFields(strategy rest.RESTUpdateStrategy, version schema.GroupVersion) map[fieldpath.APIVersion]fieldpath.Filter {
-	switch strategy := strategy.(type) {
-	case rest.ResetFieldsStrategy:
-		return fieldpath.NewExcludeFilterSetMap(strategy.GetResetFields())
-	case interface{ OwnableFields() fieldpath.Filter }:
-		if filter := strategy.OwnableFields(); filter != nil {
-			return map[fieldpath.APIVersion]fieldpath.Filter{fieldpath.APIVersion(version.String()): filter}
+func ignoredFields(storage rest.Storage, version schema.GroupVersion) resource.IgnoredFields {
+	if generic, ok := storage.(*verbs.Storage); ok {
+		switch strategy := generic.Updates().(type) {
+		case rest.ResetFieldsStrategy:
+			return strategy.GetResetFields()
+		case interface{ IgnoredFields() *fieldpath.Set }:
+			return resource.IgnoredFields{fieldpath.APIVersion(version.String()): strategy.IgnoredFields()}
 		}
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 	podapi "k8s.io/kubernetes/pkg/api/pod"
 	api "k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/apis/core/validation"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
@@ -54,8 +53,9 @@ func keepOmittedStatus(status, old *api.PodStatus) {
 	}
 }
 
+// On the real server a manager comes to own all that it sends to these two, even what they then drop.
+
 var podEphemeralContainers = podRules.Subresource(verbs.Rules[*api.Pod]{
-	Keeps: fieldpath.NewIncludeMatcherFilter(fieldpath.MakePrefixMatcherOrDie("spec", "ephemeralContainers")),
 	OnUpdate: func(_ context.Context, pod, old *api.Pod) {
 		spec := old.Spec
 		spec.EphemeralContainers = pod.Spec.EphemeralContainers
@@ -67,7 +67,6 @@ var podEphemeralContainers = podRules.Subresource(verbs.Rules[*api.Pod]{
 })
 
 var podResize = podRules.Subresource(verbs.Rules[*api.Pod]{
-	Keeps: fieldpath.NewIncludeMatcherFilter(resizableFields()...),
 	OnUpdate: func(_ context.Context, pod, old *api.Pod) {
 		// With a container more or less, the Pod is left for validation to refuse.
 		if len(pod.Spec.Containers) == len(old.Spec.Containers) && len(pod.Spec.InitContainers) == len(old.Spec.InitContainers) {
@@ -85,15 +84,6 @@ var podResize = podRules.Subresource(verbs.Rules[*api.Pod]{
 	},
 	CheckUpdate: checkPodUpdate(validation.ValidatePodResize),
 })
-
-func resizableFields() (matchers []*fieldpath.SetMatcher) {
-	for _, list := range []string{"containers", "initContainers"} {
-		for _, name := range []string{"resources", "resizePolicy"} {
-			matchers = append(matchers, fieldpath.MakePrefixMatcherOrDie("spec", list, fieldpath.MatchAnyPathElement(), name))
-		}
-	}
-	return matchers
-}
 
 // resized returns the old containers with the wanted sizes, or the wanted ones if their names differ.
 func resized(old, wanted []api.Container) []api.Container {

@@ -45,12 +45,15 @@ func (r *Resource) BaseScope(storage rest.Storage) *handlers.RequestScope {
 	}
 }
 
-// BuiltInEndpoint serves a resource whose bodies are a built-in kind. Ownable, which may be nil, limits for
-// each version the fields that a manager can come to own.
-func (r *Resource) BuiltInEndpoint(storage rest.Storage, ownable map[fieldpath.APIVersion]fieldpath.Filter) (_ *Endpoint, err error) {
+// IgnoredFields lists for each version the fields that a write cannot change, and so no manager comes to own.
+type IgnoredFields = map[fieldpath.APIVersion]*fieldpath.Set
+
+// BuiltInEndpoint serves a resource whose bodies are a built-in kind.
+func (r *Resource) BuiltInEndpoint(storage rest.Storage, ignored IgnoredFields) (_ *Endpoint, err error) {
 	scope := r.BaseScope(storage)
 	scope.FieldManager, err = managedfields.NewDefaultFieldManager(builtInTypes,
-		scope.UnsafeConvertor, scope.Defaulter, scope.Creater, scope.Kind, scope.HubGroupVersion, scope.Subresource, ownable)
+		scope.UnsafeConvertor, scope.Defaulter, scope.Creater, scope.Kind, scope.HubGroupVersion, scope.Subresource,
+		fieldpath.NewExcludeFilterSetMap(ignored))
 	return &Endpoint{Storage: storage, Scope: scope}, err
 }
 

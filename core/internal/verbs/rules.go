@@ -26,8 +26,6 @@ type Rules[T runtime.Object] struct {
 	Dependents rest.GarbageCollectionPolicy
 	// Ignores lists the dotted paths that an update cannot change, so that no manager comes to own them.
 	Ignores []string
-	// Keeps, in place of Ignores, matches the only fields that an update can change.
-	Keeps fieldpath.Filter
 	// Options are the feature gates that the kind's declarative validation asks about.
 	Options map[string]bool
 
@@ -79,16 +77,13 @@ func (s Strategy[T]) DeclarativeValidationConfig(context.Context, runtime.Object
 	return rest.DeclarativeValidationConfig{Options: s.rules.Options}
 }
 
-// OwnableFields returns the filter of the fields that a manager can come to own, or nil for all.
-func (s Strategy[T]) OwnableFields() fieldpath.Filter {
-	if len(s.rules.Ignores) == 0 {
-		return s.rules.Keeps
-	}
+// IgnoredFields returns the rules' Ignores.
+func (s Strategy[T]) IgnoredFields() *fieldpath.Set {
 	ignored := fieldpath.NewSet()
 	for _, path := range s.rules.Ignores {
 		ignored.Insert(FieldPath(path))
 	}
-	return fieldpath.NewExcludeSetFilter(ignored)
+	return ignored
 }
 
 // FieldPath parses a path such as ".spec.replicas", with or without the first dot.
