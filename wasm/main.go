@@ -16,8 +16,10 @@ import (
 	"time"
 	_ "time/tzdata" // A browser has no zone files, and a CronJob's time zone is validated.
 
+	"github.com/go-logr/logr"
 	"github.com/hack-pad/safejs"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/klog/v2"
 
 	"github.com/kubepen/kubepen/core"
 )
@@ -39,6 +41,7 @@ type engine struct {
 }
 
 func main() {
+	klog.SetLogger(logr.Discard())
 	e := &engine{host: findHost()}
 	receive := must(safejs.FuncOf(func(_ safejs.Value, args []safejs.Value) any {
 		e.receive(must(args[0].Int()), must(args[1].Int()), args[2:])

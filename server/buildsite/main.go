@@ -33,5 +33,9 @@ func run(ctx context.Context, options build.Options) error {
 			return err
 		}
 	}
-	return build.PackageExtras(ctx, options.Root, filepath.Join("dist", "npm"))
+	if err := build.PackageExtras(ctx, options.Root, filepath.Join("dist", "npm")); err != nil {
+		return err
+	}
+	// Last, so that a site that is too large is there to be looked into.
+	return build.CheckBudget(files)
 }

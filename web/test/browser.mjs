@@ -7,6 +7,7 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { extname, join } from "node:path";
@@ -23,11 +24,17 @@ export const kubepen = join(root, "bin", "kubepen");
 /** How long a test waits for anything, in milliseconds. A busy machine takes long to start the engine. */
 export const patience = 120_000;
 
-/** $CHROME, or a Chromium on the path, or else the one that Playwright has installed. */
+/** $CHROME, or a Chromium on the path, or else Playwright's own, which is installed if need be. */
 function chromiumPath() {
   if (process.env.CHROME) return process.env.CHROME;
   const find = "command -v chromium || command -v chromium-browser || command -v google-chrome || true";
-  return execFileSync("sh", ["-c", find], { encoding: "utf8" }).trim() || chromium.executablePath();
+  const found = execFileSync("sh", ["-c", find], { encoding: "utf8" }).trim();
+  if (found) return found;
+  if (!existsSync(chromium.executablePath())) {
+    const installer = join(root, "node_modules", ".bin", "playwright-core");
+    execFileSync(installer, ["install", "--no-shell", "chromium"], { stdio: ["ignore", 2, 2] });
+  }
+  return chromium.executablePath();
 }
 
 export const launchOptions = () => ({

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/andybalholm/brotli"
 )
@@ -49,9 +50,6 @@ func buildEngine(ctx context.Context, options Options) (engine, error) {
 	}
 	fmt.Fprintf(options.Log, "The engine is %.2f MB gzipped (%.1f MB unpacked); its budget is %.1f MB.\n",
 		float64(len(built.gzip))/1e6, float64(len(wasm))/1e6, engineBudget/1e6)
-	if len(built.gzip) > engineBudget {
-		return engine{}, fmt.Errorf("the engine is %d bytes over its budget", len(built.gzip)-engineBudget)
-	}
 	if options.Brotli {
 		if built.brotli, err = compressOnce(folder, ".br", wasm, brotlied); err != nil {
 			return engine{}, err
@@ -59,6 +57,17 @@ func buildEngine(ctx context.Context, options Options) (engine, error) {
 		fmt.Fprintf(options.Log, "With brotli it is %.2f MB.\n", float64(len(built.brotli))/1e6)
 	}
 	return built, nil
+}
+
+// CheckBudget fails for a site whose engine weighs too much. It is the project's check on itself, so a build on a
+// user's machine, whose Go may be another, does not make it.
+func CheckBudget(site Files) error {
+	for name, content := range site {
+		if over := len(content) - engineBudget; over > 0 && strings.HasSuffix(name, ".wasm.gz") {
+			return fmt.Errorf("the engine is %d bytes over its budget", over)
+		}
+	}
+	return nil
 }
 
 func supportScript(ctx context.Context, root string) ([]byte, error) {
