@@ -11,8 +11,10 @@ import (
 	"github.com/kubepen/kubepen/core/internal/control"
 	"github.com/kubepen/kubepen/core/internal/controllers"
 	"github.com/kubepen/kubepen/core/internal/discovery"
+	"github.com/kubepen/kubepen/core/internal/faults"
 	"github.com/kubepen/kubepen/core/internal/identity"
 	"github.com/kubepen/kubepen/core/internal/loopback"
+	"github.com/kubepen/kubepen/core/internal/requestlog"
 	"github.com/kubepen/kubepen/core/internal/resource"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -62,11 +64,15 @@ func bind(ctx context.Context, state *store.Store) context.Context {
 func start(options Options, state *store.Store) *Cluster {
 	manager := controllers.Start(bind(context.Background(), state))
 
+	injector, requests := &faults.Injector{}, requestlog.New(state.Clock.Now)
+
 	others := http.NewServeMux()
 	discovery.AddServerRoutes(others)
 	others.HandleFunc("/_kubepen/", control.NotFound)
 	others.HandleFunc("/_kubepen/clock", control.Clock)
 	others.HandleFunc("/_kubepen/controllers", manager.ServeMode)
+	others.Handle("/_kubepen/faults", injector)
+	others.Handle("/_kubepen/requests", requests)
 	others.HandleFunc("/_kubepen/settled", manager.ServeSettled)
 
 	route := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -76,7 +82,7 @@ func start(options Options, state *store.Store) *Cluster {
 			others.ServeHTTP(w, r)
 		}
 	})
-	handler := api.Guard(api.Prepare(identity.Authenticate(options.Token, identity.Authorize(route))))
+	handler := api.Guard(api.Prepare(identity.Authenticate(options.Token, requests.Wrap(identity.Authorize(injector.Wrap(route))))))
 	return &Cluster{options, state, manager, handler}
 }
 

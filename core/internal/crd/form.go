@@ -90,7 +90,7 @@ func (t *customType) prune(object *unstructured.Unstructured, isStored bool) (un
 	if err != nil {
 		return nil, err
 	}
-	if structure != nil {
+	if object.GroupVersionKind().GroupKind() == t.stored.kind.GroupKind() {
 		pruned := pruning.PruneWithOptions(object.Object, structure, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 		defaulting.PruneNonNullableNullsWithoutDefaults(object.Object, structure)
 		fault, coerced := objectmeta.CoerceWithOptions(nil, object.Object, structure, false,

@@ -51,24 +51,42 @@ type IgnoredFields = map[fieldpath.APIVersion]*fieldpath.Set
 // BuiltInEndpoint serves a resource whose bodies are a built-in kind.
 func (r *Resource) BuiltInEndpoint(storage rest.Storage, ignored IgnoredFields) (_ *Endpoint, err error) {
 	scope := r.BaseScope(storage)
-	scope.FieldManager, err = managedfields.NewDefaultFieldManager(builtInTypes,
+	scope.FieldManager, err = managedfields.NewDefaultFieldManager(groupTypes{managedfields.NewDeducedTypeConverter(), r.Kind.Group},
 		scope.UnsafeConvertor, scope.Defaulter, scope.Creater, scope.Kind, scope.HubGroupVersion, scope.Subresource,
 		fieldpath.NewExcludeFilterSetMap(ignored))
 	return &Endpoint{Storage: storage, Scope: scope}, err
 }
 
-var builtInTypes = &lazyTypes{TypeConverter: managedfields.NewDeducedTypeConverter()}
-
-// lazyTypes reads the structure of each built-in kind when it is first written, which spares a cluster's
-// start the cost of all of them. The embedded converter supplies TypedToObject, which needs no schema.
-type lazyTypes struct {
+// groupTypes knows the structure of one group's kinds. Like the real server's it knows no other, so a write to
+// an Event through one of its groups drops the managers that came through the other. The embedded converter
+// supplies TypedToObject, which needs no schema.
+type groupTypes struct {
 	managedfields.TypeConverter
-	byKind sync.Map
+	group string
 }
 
-func (l *lazyTypes) ObjectToTyped(object runtime.Object, options ...typed.ValidationOptions) (*typed.TypedValue, error) {
+func (g groupTypes) ObjectToTyped(object runtime.Object, options ...typed.ValidationOptions) (*typed.TypedValue, error) {
 	kind := object.GetObjectKind().GroupVersionKind()
-	converter, known := l.byKind.Load(kind)
+	if kind.Group != g.group {
+		// Only a converter that lacks the kind can give the error that the field manager looks for.
+		empty, err := managedfields.NewTypeConverter(nil, false)
+		if err != nil {
+			return nil, err
+		}
+		return empty.ObjectToTyped(object)
+	}
+	converter, err := typesOf(kind)
+	if err != nil {
+		return nil, err
+	}
+	return converter.ObjectToTyped(object, options...)
+}
+
+var typesByKind sync.Map
+
+// typesOf reads a kind's structure when it is first written, which spares a cluster's start the cost of all of them.
+func typesOf(kind schema.GroupVersionKind) (managedfields.TypeConverter, error) {
+	converter, known := typesByKind.Load(kind)
 	if !known {
 		name, err := scheme.Scheme.ToOpenAPIDefinitionName(kind)
 		if err != nil {
@@ -82,7 +100,7 @@ func (l *lazyTypes) ObjectToTyped(object runtime.Object, options ...typed.Valida
 			return nil, err
 		}
 		// Values that are compared must come from one converter, so the first to be stored wins.
-		converter, _ = l.byKind.LoadOrStore(kind, converter)
+		converter, _ = typesByKind.LoadOrStore(kind, converter)
 	}
-	return converter.(managedfields.TypeConverter).ObjectToTyped(object, options...)
+	return converter.(managedfields.TypeConverter), nil
 }

@@ -34,7 +34,13 @@ func (s *Storage) selection(ctx context.Context, options *internalversion.ListOp
 	if predicate.Field == nil {
 		predicate.Field = fields.Everything()
 	}
-	return selection{s, request.NamespaceValue(ctx), predicate}
+	namespace := request.NamespaceValue(ctx)
+	if !s.Strategy.NamespaceScoped() {
+		namespace = "" // A Namespace's own path names it as a namespace.
+	} else if selected, isSingle := predicate.MatchesSingleNamespace(); isSingle && namespace == "" {
+		namespace = selected
+	}
+	return selection{s, namespace, predicate}
 }
 
 func (s selection) covers(entry *store.Entry) bool {
@@ -105,6 +111,12 @@ func (s *Storage) page(ctx context.Context, options *internalversion.ListOptions
 	}
 	from = max(from, prefix)
 	result := &page{storage: s, meta: metav1.ListMeta{ResourceVersion: formatRevision(view.Revision)}}
+	if name, isSingle := selection.MatchesSingle(); isSingle && (selection.namespace != "" || !s.Strategy.NamespaceScoped()) {
+		if entry := view.Get(store.Key{Resource: s.StoredAs, Namespace: selection.namespace, Name: name}); selection.matches(entry) {
+			result.entries = append(result.entries, entry)
+		}
+		return result, nil
+	}
 	for entry := range view.Range(prefix, from) {
 		if limit > 0 && int64(len(result.entries)) == limit {
 			last := result.entries[limit-1].Path()

@@ -39,8 +39,8 @@ type Hooks struct {
 	// Fields gives the values, besides name and namespace, that a field selector can match in a stored object.
 	Fields func(stored store.Object) fields.Set
 
-	// Begin runs before the strategy on a create, where old is nil, and on an update. It may change the
-	// object and write others: what it writes is taken back if the request fails or is a dry run.
+	// Begin runs before the strategy on a create, where old is nil, and on an update, though not of a
+	// subresource. It may change the object and write others, which a failure or a dry run takes back.
 	Begin func(ctx context.Context, object, old store.Object, dryRun bool) error
 
 	// Stored runs after a change was stored, in the same transaction, and never for a dry run. The answer
@@ -85,7 +85,7 @@ var _ rest.StandardStorage = (*Storage)(nil)
 
 // Subresource returns the same objects under other rules for an update.
 func (s Storage) Subresource(strategy rest.RESTUpdateStrategy) *Storage {
-	s.UpdateStrategy = strategy
+	s.UpdateStrategy, s.Begin = strategy, nil
 	return &s
 }
 

@@ -151,7 +151,7 @@ func (s *Storage) Update(ctx context.Context, name string, update rest.UpdatedOb
 
 func (s *Storage) replace(ctx context.Context, key store.Key, object, old store.Object, admit rest.ValidateObjectUpdateFunc, dryRun bool) (runtime.Object, error) {
 	restampManagedFields(ctx, object, old.GetManagedFields())
-	if s.Begin != nil && s.UpdateStrategy == nil {
+	if s.Begin != nil {
 		if err := s.Begin(ctx, object, old, dryRun); err != nil {
 			return nil, err
 		}
