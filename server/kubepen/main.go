@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
 )
 
 // exitStatus ends the program with a status whose cause has been shown already.
@@ -16,6 +18,8 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
+	// Kubernetes' libraries log what a client has been told already.
+	klog.SetLogger(logr.Discard())
 	err := newRootCommand().ExecuteContext(context.Background())
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		os.Exit(int(status))
