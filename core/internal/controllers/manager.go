@@ -1,70 +1,191 @@
-// Package controllers owns what a cluster does by itself.
+// Package controllers owns what a cluster does by itself: which controllers each mode has, the goroutine that
+// runs them, and the routes that set the mode and wait for them.
 package controllers
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"net/http"
-	"slices"
+	"runtime"
+	"sync"
+	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/kubepen/kubepen/core/internal/control"
+	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-// ModeSetting is the store setting that holds the cluster's mode.
-const ModeSetting = "controllers"
+const (
+	// A cluster of up to smallCluster objects does up to firstBatches of its work before it serves. So a new one
+	// is complete for its first request, and that request cannot change the order of the work.
+	smallCluster, firstBatches = 500, 8
 
-// CheckMode refuses a name that is no mode.
-func CheckMode(mode string) error {
-	if !slices.Contains([]string{"none", "lifecycle", "all"}, mode) {
-		return apierrors.NewBadRequest(fmt.Sprintf("%q is not a controllers mode: use none, lifecycle or all", mode))
-	}
-	return nil
-}
+	// The waits between attempts while the journal refuses writes.
+	firstRetry, longestRetry = 100 * time.Millisecond, 30 * time.Second
+)
 
 // Manager runs the controllers of one cluster.
-type Manager struct{}
+type Manager struct {
+	store   *store.Store
+	stop    context.CancelFunc
+	stopped chan struct{}
+	poked   chan struct{}
+
+	mu sync.Mutex
+	// asked is closed once the controllers are next found to be settled. It is nil if nobody has asked.
+	asked chan struct{}
+
+	// The rest belongs to the goroutine. The loop is nil if the mode has no controllers, and after an error.
+	mode string
+	loop *loop.Loop
+}
 
 // Start runs the controllers that the mode of ctx's cluster names.
-func Start(context.Context) *Manager { return &Manager{} }
+func Start(ctx context.Context) *Manager {
+	ctx, stop := context.WithCancel(ctx)
+	m := &Manager{store: store.Of(ctx), stop: stop, stopped: make(chan struct{}), poked: make(chan struct{}, 1)}
+	if m.store.View().Count("", "") <= smallCluster {
+		for range firstBatches {
+			if worked, err := m.step(ctx, func() {}); !worked || err != nil {
+				break
+			}
+		}
+	}
+	go m.run(ctx)
+	return m
+}
 
 // Stop ends the controllers, and returns once they have ended.
-func (m *Manager) Stop() {}
-
-type modeBody struct {
-	Mode string `json:"mode"`
+func (m *Manager) Stop() {
+	m.stop()
+	<-m.stopped
 }
 
-// ServeMode reads the cluster's mode, or sets it.
-func (m *Manager) ServeMode(w http.ResponseWriter, r *http.Request) {
-	var err error
-	switch r.Method {
-	case http.MethodGet:
-	case http.MethodPut:
-		err = m.setMode(r)
+// settled returns a channel that is closed once the controllers have done all that is called for by now.
+func (m *Manager) settled() <-chan struct{} {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.asked == nil {
+		m.asked = make(chan struct{})
+	}
+	m.poke()
+	return m.asked
+}
+
+func (m *Manager) poke() {
+	select {
+	case m.poked <- struct{}{}:
 	default:
-		err = control.WrongMethod(r, http.MethodGet, http.MethodPut)
 	}
-	control.Answer(w, modeBody{store.ViewOf(r.Context()).Setting(ModeSetting)}, err)
 }
 
-func (m *Manager) setMode(r *http.Request) error {
-	var body modeBody
-	if err := control.Read(r, &body); err != nil {
-		return err
+func (m *Manager) run(ctx context.Context) {
+	defer close(m.stopped)
+	defer m.dropLoop()
+	var waiting []chan struct{}
+	retry := firstRetry
+	for ctx.Err() == nil {
+		// Only those who asked before a step may be answered by it.
+		m.mu.Lock()
+		if m.asked != nil {
+			waiting, m.asked = append(waiting, m.asked), nil
+		}
+		m.mu.Unlock()
+		moved := m.store.Clock.Moved()
+		switch worked, err := m.step(ctx, yield); {
+		case errors.Is(err, store.ErrBehind):
+		case err != nil:
+			m.sleep(ctx, nil, retry)
+			retry = min(2*retry, longestRetry)
+		case worked:
+			retry = firstRetry
+		default:
+			for _, asked := range waiting {
+				close(asked)
+			}
+			waiting = nil
+			m.sleep(ctx, moved, m.untilDue())
+		}
 	}
-	if err := CheckMode(body.Mode); err != nil {
-		return err
+}
+
+// step does one transaction's worth of work, if there is any.
+func (m *Manager) step(ctx context.Context, beforeWork func()) (worked bool, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a fault in Kubepen: %v", cause)
+		}
+		if err != nil {
+			m.dropLoop()
+		}
+	}()
+	if mode := m.store.View().Setting(ModeSetting); mode != m.mode {
+		m.dropLoop()
+		m.mode = mode
 	}
-	return store.Of(r.Context()).Write(r.Context(), func(ctx context.Context) error {
-		store.TxOf(ctx).SetSetting(ModeSetting, body.Mode)
-		return nil
+	if m.loop == nil {
+		controllers := controllersOf(m.mode)
+		if len(controllers) == 0 {
+			return false, nil
+		}
+		if m.loop, err = loop.New(m.store, controllers); err != nil {
+			return false, err
+		}
+	}
+	if hasWork, err := m.loop.HasWork(); !hasWork {
+		return false, err
+	}
+	beforeWork()
+	return true, m.store.Write(ctx, func(ctx context.Context) error {
+		if store.ViewOf(ctx).Setting(ModeSetting) != m.mode {
+			return nil
+		}
+		return m.loop.Batch(ctx)
 	})
 }
 
-// ServeSettled answers once the controllers have nothing left to do.
-func (m *Manager) ServeSettled(w http.ResponseWriter, _ *http.Request) {
-	control.Answer(w, struct{}{}, nil)
+func (m *Manager) dropLoop() {
+	if m.loop != nil {
+		m.loop.Close()
+		m.loop = nil
+	}
+}
+
+// yield lets a JavaScript host deliver answers and new requests, which it can do only while every goroutine waits.
+func yield() {
+	if runtime.GOOS == "js" {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// untilDue returns how long it is until a controller's next time comes by itself, or zero if none will.
+func (m *Manager) untilDue() time.Duration {
+	if m.loop == nil || m.store.Clock.Frozen() {
+		return 0
+	}
+	due, waits := m.loop.NextDue()
+	if !waits {
+		return 0
+	}
+	return max(due.Sub(m.store.Clock.Now()), time.Millisecond)
+}
+
+// sleep waits for a reason to look for work. It sets no timer for a limit of zero, so an idle cluster lets Node exit.
+func (m *Manager) sleep(ctx context.Context, clockMoved <-chan struct{}, limit time.Duration) {
+	var changed <-chan struct{}
+	if m.loop != nil {
+		changed = m.loop.Changed()
+	}
+	var expired <-chan time.Time
+	if limit > 0 {
+		timer := time.NewTimer(limit)
+		defer timer.Stop()
+		expired = timer.C
+	}
+	select {
+	case <-ctx.Done():
+	case <-m.poked:
+	case <-changed:
+	case <-clockMoved:
+	case <-expired:
+	}
 }

@@ -1,0 +1,34 @@
+package controllers
+
+import (
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubepen/kubepen/core/internal/controllers/lifecycle"
+	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+)
+
+// ModeSetting is the store setting that holds the cluster's mode.
+const ModeSetting = "controllers"
+
+// CheckMode refuses a name that is no mode.
+func CheckMode(mode string) error {
+	if !slices.Contains([]string{"none", "lifecycle", "all"}, mode) {
+		return apierrors.NewBadRequest(fmt.Sprintf("%q is not a controllers mode: use none, lifecycle or all", mode))
+	}
+	return nil
+}
+
+// controllersOf returns new controllers, which remember nothing yet.
+func controllersOf(mode string) []loop.Controller {
+	switch mode {
+	case "lifecycle":
+		return lifecycle.Controllers()
+	case "all":
+		return slices.Concat(lifecycle.Controllers())
+	default:
+		return nil
+	}
+}
