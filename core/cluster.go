@@ -14,8 +14,10 @@ import (
 	"github.com/kubepen/kubepen/core/internal/faults"
 	"github.com/kubepen/kubepen/core/internal/identity"
 	"github.com/kubepen/kubepen/core/internal/loopback"
+	"github.com/kubepen/kubepen/core/internal/manifests"
 	"github.com/kubepen/kubepen/core/internal/requestlog"
 	"github.com/kubepen/kubepen/core/internal/resource"
+	"github.com/kubepen/kubepen/core/internal/snapshot"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -69,6 +71,9 @@ func start(options Options, state *store.Store) *Cluster {
 	others := http.NewServeMux()
 	discovery.AddServerRoutes(others)
 	others.HandleFunc("/_kubepen/", control.NotFound)
+	others.Handle("/_kubepen/manifests", manifests.Handler)
+	others.Handle("/_kubepen/snapshot", snapshot.Handler)
+	others.Handle("/_kubepen/reset", snapshot.Reset)
 	others.HandleFunc("/_kubepen/clock", control.Clock)
 	others.HandleFunc("/_kubepen/controllers", manager.ServeMode)
 	others.Handle("/_kubepen/faults", injector)

@@ -1,0 +1,275 @@
+package manifests
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	yamltree "go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/kubepen/kubepen/core/internal/limits"
+)
+
+const (
+	// documentLimit bounds a parser's tree, which can take a hundred times the room of its text.
+	documentLimit = 8 << 20
+	// A List and its items are two levels around an object.
+	documentDepth = limits.Depth + 2
+)
+
+// manifest is one object of a file.
+type manifest struct {
+	unstructured.Unstructured
+	place
+}
+
+// reader gathers the objects of files.
+type reader struct {
+	manifests []*manifest
+	warn      func(place, string)
+
+	// at is the document that is being read.
+	at place
+	// expanded is the size of all documents so far as JSON, in which aliases are written out.
+	expanded int
+}
+
+func (r *reader) readFile(file file) error {
+	r.at = place{file: file.name, document: 1, line: 1}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.data)
+	if err != nil {
+		return r.at.refuse("the file cannot be read as text: %v", err)
+	}
+	documents := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	for line := 1; ; {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return r.at.onLine(lineOfBadSeparator(text)).refuse(`only a comment may follow "---" on its line`)
+		}
+		// The reader drops the separator that ends a document, and keeps one that starts it.
+		next := line + countLines(document) + 1
+		if bytes.HasPrefix(document, []byte("---")) {
+			_, document, _ = bytes.Cut(document, []byte("\n"))
+			line++
+		}
+		r.at.line = line
+		if err := r.readDocument(document); err != nil {
+			return err
+		}
+		line = next
+	}
+}
+
+func countLines(text []byte) int {
+	return bytes.Count(text, []byte("\n"))
+}
+
+func (r *reader) readDocument(text []byte) error {
+	if len(text) > documentLimit {
+		return r.at.wrap(apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit for one document is %d MiB", documentLimit>>20)))
+	}
+	line := r.at.line
+	for content := range bytes.Lines(text) {
+		if !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
+			return r.at.onLine(line).refuse("this is not UTF-8 text: save the file as UTF-8, or as UTF-16 with a byte-order mark")
+		}
+		line++
+	}
+	if yaml.IsJSONBuffer(text) {
+		return r.readJSON(text)
+	}
+	return r.readYAML(text)
+}
+
+// readJSON reads values that follow each other, as jq writes them. From the first that is not JSON, it is YAML.
+func (r *reader) readJSON(text []byte) error {
+	for {
+		var value json.RawMessage
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		if decoder.Decode(&value) != nil {
+			return r.readYAML(text)
+		}
+		end := int(decoder.InputOffset())
+		r.at.line += countLines(text[:end-len(value)])
+		if err := limits.JSON(value, documentDepth); err != nil {
+			return r.at.wrap(err)
+		}
+		// JSON is YAML too, but for a few escapes. Without a tree, a List's items have only their numbers.
+		tree, _ := limits.NewYAMLParser(value, documentDepth).Next()
+		if err := r.add(value, tree); err != nil {
+			return err
+		}
+		r.at.line += countLines(value)
+		text = text[end:]
+	}
+}
+
+// readYAML takes the values from apimachinery, so that they mean what they mean to kubectl. It parses the text
+// once before that, for the limits, for lines, and for what apimachinery would drop without a word.
+func (r *reader) readYAML(text []byte) error {
+	if isBlank(text) {
+		return nil
+	}
+	parser := limits.NewYAMLParser(text, documentDepth)
+	tree, err := parser.Next()
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if err != nil {
+		return explainSyntax(r.at, text, err)
+	}
+	if second, err := parser.Next(); err == nil {
+		return r.at.onLine(r.lineOf(second)).refuse(`another document starts here, but not after a line of "---" that ends in LF or CRLF`)
+	} else if !errors.Is(err, io.EOF) {
+		return explainSyntax(r.at, text, err)
+	}
+	var value json.RawMessage
+	if err := yaml.Unmarshal(text, &value); err != nil {
+		return explainSyntax(r.at, text, err)
+	}
+	return r.add(value, tree)
+}
+
+// isBlank is true of white space, comments and directives. A directive stands before a "---", so it is cut off
+// from its document.
+func isBlank(text []byte) bool {
+	for line := range bytes.FieldsFuncSeq(text, func(c rune) bool { return c == '\n' || c == '\r' }) {
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && !bytes.HasPrefix(line, []byte("%YAML ")) && string(line) != "..." {
+			return false
+		}
+	}
+	return true
+}
+
+// lineOf is a node's line in the file. The node may be nil.
+func (r *reader) lineOf(node *yamltree.Node) int {
+	if node == nil {
+		return r.at.line
+	}
+	return r.at.line + node.Line - 1
+}
+
+// add takes one document as JSON. Its tree may be nil.
+func (r *reader) add(text []byte, tree *yamltree.Node) error {
+	at := r.at.onLine(r.lineOf(tree))
+	if r.expanded += len(text); r.expanded > 2*bodyLimit {
+		return at.wrap(errTooLarge)
+	}
+	if len(text) == 0 || string(text) == "null" {
+		return nil
+	}
+	var value any
+	if err := utiljson.Unmarshal(text, &value); err != nil {
+		return at.refuse("%v", err)
+	}
+	if err := r.checkKeys(tree, true); err != nil {
+		return err
+	}
+	r.at.document++
+	return r.addValue(at, value, tree)
+}
+
+// addValue adds an object, or the items of a List or of a bare array.
+func (r *reader) addValue(at place, value any, tree *yamltree.Node) error {
+	object, isObject := value.(map[string]any)
+	items, isList := value.([]any)
+	kind, _ := object["kind"].(string)
+	// A custom kind may end in "List" too, but such an object has a name.
+	if _, named, _ := unstructured.NestedString(object, "metadata", "name"); kind == "List" || strings.HasSuffix(kind, "List") && !named {
+		if items, isList = object["items"].([]any); object["items"] == nil {
+			return nil
+		} else if !isList {
+			return at.refuse("the items of a %s must be a list", kind)
+		}
+		tree = childOf(tree, "items")
+	}
+	if !isList {
+		if !isObject {
+			return at.refuse("this is not a Kubernetes object, which has apiVersion, kind and metadata")
+		}
+		r.manifests = append(r.manifests, &manifest{unstructured.Unstructured{Object: object}, at})
+		return checkHeader(at, object)
+	}
+	for i, item := range items {
+		var node *yamltree.Node
+		if at.item = i + 1; tree != nil && i < len(tree.Content) {
+			node = tree.Content[i]
+			at.line = r.lineOf(node)
+		}
+		// The API leaves the kind out of the items of a list such as PodList.
+		if fields, ok := item.(map[string]any); ok && fields["kind"] == nil && fields["apiVersion"] == nil && len(kind) > len("List") {
+			fields["kind"], fields["apiVersion"] = strings.TrimSuffix(kind, "List"), object["apiVersion"]
+		}
+		if err := r.addValue(at, item, node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func childOf(mapping *yamltree.Node, key string) *yamltree.Node {
+	for i := 0; mapping != nil && i+1 < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return mapping.Content[i+1]
+		}
+	}
+	return nil
+}
+
+// checkKeys reports keys that are given twice. The last one counts, as it does for kubectl, but a second kind
+// means that two objects have run together, and the first would be lost.
+func (r *reader) checkKeys(node *yamltree.Node, isRoot bool) error {
+	if node == nil {
+		return nil
+	}
+	seen := map[string]bool{}
+	for i, child := range node.Content {
+		if node.Kind == yamltree.MappingNode && i%2 == 0 && child.Value != "<<" {
+			switch at := r.at.onLine(r.lineOf(child)); {
+			case child.Kind != yamltree.ScalarNode || !seen[child.Value]:
+				seen[child.Value] = true
+			case isRoot && (child.Value == "kind" || child.Value == "apiVersion"):
+				return at.refuse(`%s is given twice: put a line of "---" between two objects`, child.Value)
+			default:
+				r.warn(at, fmt.Sprintf("%q is given twice, and only the last one counts", child.Value))
+			}
+		}
+		if err := r.checkKeys(child, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkHeader makes sure of the fields that say where an object goes.
+func checkHeader(at place, object map[string]any) error {
+	for _, name := range []string{"apiVersion", "kind"} {
+		if text, _ := object[name].(string); text == "" {
+			return at.refuse("this is not a Kubernetes object: it has no %s", name)
+		}
+	}
+	metadata, isMap := object["metadata"].(map[string]any)
+	if !isMap && object["metadata"] != nil {
+		return at.refuse("metadata must be a map of fields")
+	}
+	for _, name := range []string{"name", "generateName", "namespace"} {
+		if _, isText := metadata[name].(string); !isText && metadata[name] != nil {
+			return at.refuse("metadata.%s must be a string, and reads as %.40v: put it in quotes", name, metadata[name])
+		}
+	}
+	return nil
+}
