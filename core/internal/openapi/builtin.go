@@ -56,7 +56,19 @@ func (Assets) builtInDocument(_ context.Context, path string) ([]byte, error) {
 const tokenScheme, tokenDescription = "BearerToken", "Bearer Token authentication"
 
 func builtInV3(operations []operation) ([]byte, error) {
-	document, err := builtInDraft(operations, upstreamV3Models()).v3(spec3.SecuritySchemes{tokenScheme: {
+	// These two are kinds of every group. A group's document names only its own, and the core group's.
+	models, group := maps.Clone(upstreamV3Models()), operations[len(operations)-1].kind.Group
+	for _, name := range []string{string(deleteOptionsModel), watchEventModel} {
+		shared := models[name]
+		kinds := slices.DeleteFunc(slices.Clone(shared.Schema.Extensions[kindExtension].([]any)), func(kind any) bool {
+			of := kind.(map[string]any)["group"]
+			return of != "" && of != group
+		})
+		shared.Schema.Extensions = maps.Clone(shared.Schema.Extensions)
+		shared.Schema.Extensions[kindExtension] = kinds
+		models[name] = shared
+	}
+	document, err := builtInDraft(operations, models).v3(spec3.SecuritySchemes{tokenScheme: {
 		SecuritySchemeProps: spec3.SecuritySchemeProps{Type: "apiKey", Name: "authorization", In: "header", Description: tokenDescription},
 	}})
 	if err != nil {

@@ -16,6 +16,8 @@ import (
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
+const watchEventModel = metaModels + "WatchEvent"
+
 // builtInOperations returns the operations of each document in /openapi/v3.
 var builtInOperations = sync.OnceValues(func() (map[string][]operation, error) {
 	groups := map[string][]operation{}
@@ -57,7 +59,8 @@ func operationsOf(r *resource.Resource, owner string) ([]operation, error) {
 		return nil, err
 	}
 	s := subject{Resource: r, owner: owner, object: model(name), list: model(name + "List"), deleted: statusModel}
-	if storage, ok := endpoint.Storage.(*verbs.Storage); ok && storage.ReturnsDeleted {
+	// Deleting a Namespace answers with it too, but the real document does not say so.
+	if storage, ok := endpoint.Storage.(*verbs.Storage); ok && storage.ReturnsDeleted && owner != "Namespace" {
 		s.deleted = s.object
 	}
 	// The kind of a connection, such as exec, is that of its options.
@@ -80,7 +83,7 @@ func (s subject) watchPaths() []operation {
 	watch := func(path, action, description string) operation {
 		prefix := prefixOf(s.GroupVersion())
 		o := s.start(http.MethodGet, strings.Replace(path, prefix, prefix+"/watch", 1), action, "watch", description+". deprecated: list with 'watch=true'.")
-		o.options, o.result, o.produces = "ListOptions", metaModels+"WatchEvent", watchMediaTypes
+		o.options, o.result, o.produces = "ListOptions", watchEventModel, watchMediaTypes
 		return o
 	}
 	collection, item := s.paths()
