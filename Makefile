@@ -2,7 +2,7 @@ PREFIX ?= /usr/local
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 WAYS ?= .
 
-.PHONY: build serve test lint test-clients test-install install package screenshot generate clean
+.PHONY: build serve test lint test-clients test-durability test-install install package screenshot generate clean
 
 build: node_modules
 	go run ./server/buildsite
@@ -13,10 +13,13 @@ serve: build
 
 test: build
 	go test ./...
-	node --test --test-concurrency=1 $$(git ls-files 'web/*.test.mjs' 'examples/*.test.mjs')
+	node --test --test-concurrency=1 $$(find web examples -name node_modules -prune -o -name '*.test.mjs' -print)
 
 test-clients: build
 	cd examples/clients && npm ci --ignore-scripts && ../../bin/kubepen api --controllers all -- go test -count=1 -timeout 30m ./...
+
+test-durability: build
+	KUBEPEN_ROUNDS=200 node --test web/hosts/test/durability.test.mjs
 
 test-install: package
 	node --test --test-name-pattern="$(WAYS)" server/release/installs.mjs

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/andybalholm/brotli"
+
+	"github.com/kubepen/kubepen/server/internal/site/trim"
 )
 
 // engineBudget is the most that the engine may weigh, in gzipped bytes.
@@ -30,10 +32,7 @@ func buildEngine(ctx context.Context, options Options) (engine, error) {
 	program := filepath.Join(folder, "engine.wasm")
 	if !options.ReuseEngine {
 		fmt.Fprintln(options.Log, "Compiling the engine. The first time takes some minutes.")
-		// grpcnotrace keeps out text/template, whose reflection would make the linker keep every method.
-		_, err := Run(ctx, options.Root, []string{"GOOS=js", "GOARCH=wasm"}, "go", "build",
-			"-trimpath", "-buildvcs=false", "-tags", "grpcnotrace", "-ldflags=-s -w", "-o", program, "./wasm")
-		if err != nil {
+		if err := compileEngine(ctx, options.Root, program); err != nil {
 			return engine{}, err
 		}
 	}
@@ -57,6 +56,24 @@ func buildEngine(ctx context.Context, options Options) (engine, error) {
 		fmt.Fprintf(options.Log, "With brotli it is %.2f MB.\n", float64(len(built.brotli))/1e6)
 	}
 	return built, nil
+}
+
+func compileEngine(ctx context.Context, root, program string) error {
+	target := []string{"GOOS=js", "GOARCH=wasm", "GOWORK=off"}
+	// grpcnotrace keeps out text/template, whose reflection would make the linker keep every method.
+	const tags = "-tags=grpcnotrace"
+	listing, err := Run(ctx, root, target, "go", "list", tags, "-deps", "-json="+trim.ListFields, "./wasm")
+	if err != nil {
+		return err
+	}
+	modFile, err := trim.Modules(root, ".cache/modules", listing)
+	if err != nil {
+		return err
+	}
+	// The generated code of these libraries is much smaller without inlining.
+	_, err = Run(ctx, root, target, "go", "build", tags, "-modfile", modFile, "-trimpath", "-buildvcs=false", "-ldflags=-s -w",
+		"-gcflags=k8s.io/...=-l", "-gcflags=google.golang.org/...=-l", "-gcflags=github.com/google/...=-l", "-o", program, "./wasm")
+	return err
 }
 
 // CheckBudget fails for a site whose engine weighs too much. It is the project's check on itself, so a build on a

@@ -1,0 +1,52 @@
+package trim
+
+// cut removes declarations from the files that match a pattern, which is an import path and a file name, with
+// path.Match's wildcards. The names are regular expressions, and a method is named Type.Method.
+type cut struct {
+	files string
+	// drop names what is left out. If anything still refers to it, the build fails.
+	drop string
+	// hollow names functions that are referred to but never called. Their bodies become a panic.
+	hollow string
+}
+
+const (
+	everything = ".*"
+	// registration keeps every type of an API version in the program, whether or not the version is registered.
+	registration = "addKnownTypes|RegisterConversions|RegisterDefaults|RegisterValidations"
+)
+
+// cuts is what the engine does without. Most of it is kept alive only by a package's initialisation, so the
+// linker cannot tell that it is unused. None of it has a part in any answer.
+var cuts = []cut{
+	// Prose and debugging text of the API types. RBAC's messages print its types, so those keep String.
+	{files: "k8s.io/api/*/*/types_swagger_doc_generated.go", drop: everything},
+	{files: "k8s.io/api/[^r]*/*/generated.pb.go", drop: `\w+\.String|valueToStringGenerated`},
+	{files: "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/*/generated.pb.go", drop: `\w+\.String|valueToStringGenerated`},
+
+	// Versions that are not served, and are imported for a constant or a field's type.
+	{files: "k8s.io/api/*/v1alpha*/*.go", hollow: registration},
+	{files: "k8s.io/api/[^p]*/v*beta1/*.go", hollow: registration},
+	{files: "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1/*.go", hollow: registration},
+	{files: "k8s.io/component-helpers/scheduling/schedulingv1/workloadbuilder/*.go", hollow: registration},
+	{files: "k8s.io/kubernetes/pkg/apis/scheduling/v1alpha3/*.go", hollow: registration},
+	{files: "k8s.io/kubernetes/pkg/apis/certificates/*.go", hollow: registration},
+	{files: "k8s.io/apiserver/pkg/util/apihelpers/*.go", drop: `_|.*(FlowSchema|PriorityLevel).*`},
+
+	// Clients of other servers: trace collectors over gRPC, webhooks, and the API itself.
+	{files: "k8s.io/component-base/tracing/utils.go", drop: "NewProvider|WithTracing|WrapperFor|Propagators"},
+	{files: "k8s.io/apiserver/pkg/util/webhook/[^v]*.go", drop: everything},
+	{files: "k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/rbac.go", drop: `(Cluster)?Role(Getter|BindingLister)(\..*)?`},
+	{files: "k8s.io/apimachinery/pkg/util/net/http.go", drop: "defaultTransport|defaultProxyFuncPointer", hollow: "SetOldTransportDefaults|isDefault"},
+
+	// A real server's configuration files, audit log, process metrics and peers.
+	{files: "k8s.io/apiserver/pkg/admission/config.go", drop: "makeAbs|ReadAdmissionConfiguration|GetAdmissionPluginConfigurationFor|configProvider.*"},
+	{files: "k8s.io/apiserver/pkg/audit/scheme.go", drop: "init"},
+	{files: "k8s.io/apiserver/pkg/apis/audit/*.go", hollow: registration},
+	{files: "k8s.io/component-base/metrics/legacyregistry/registry.go", drop: "init"},
+	{files: "k8s.io/apiserver/pkg/endpoints/discovery/aggregated/[^en]*.go", drop: everything},
+
+	// Readers of OpenAPI documents, which only a client needs.
+	{files: "k8s.io/kube-openapi/pkg/validation/spec/gnostic.go", drop: everything},
+	{files: "k8s.io/kube-openapi/pkg/util/proto/document_v3.go", drop: everything},
+}
