@@ -14,6 +14,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/faults"
 	"github.com/kubepen/kubepen/core/internal/identity"
 	"github.com/kubepen/kubepen/core/internal/loopback"
+	"github.com/kubepen/kubepen/core/internal/openapi"
 	"github.com/kubepen/kubepen/core/internal/manifests"
 	"github.com/kubepen/kubepen/core/internal/requestlog"
 	"github.com/kubepen/kubepen/core/internal/resource"
@@ -70,6 +71,7 @@ func start(options Options, state *store.Store) *Cluster {
 
 	others := http.NewServeMux()
 	discovery.AddServerRoutes(others)
+	openapi.AddRoutes(others, options.Assets)
 	others.HandleFunc("/_kubepen/", control.NotFound)
 	others.Handle("/_kubepen/manifests", manifests.Handler)
 	others.Handle("/_kubepen/snapshot", snapshot.Handler)
