@@ -25,7 +25,10 @@ const expectEvent = async (wanted) => assert.deepEqual((await events.next()).val
 await informer.start();
 await expectEvent("add earlier 0");
 
-const created = await core.createNamespacedConfigMap({ namespace, body: { metadata: { name, labels }, data: { n: "1" } } });
+const created = await core.createNamespacedConfigMap({
+  namespace,
+  body: { metadata: { name, labels }, data: { n: "1" } },
+});
 assert.ok(created.metadata.creationTimestamp instanceof Date);
 await expectEvent("add settings 1");
 
