@@ -18,6 +18,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/manifests"
 	"github.com/kubepen/kubepen/core/internal/requestlog"
 	"github.com/kubepen/kubepen/core/internal/resource"
+	"github.com/kubepen/kubepen/core/internal/samples"
 	"github.com/kubepen/kubepen/core/internal/snapshot"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -80,6 +81,7 @@ func start(options Options, state *store.Store) *Cluster {
 	others.HandleFunc("/_kubepen/controllers", manager.ServeMode)
 	others.Handle("/_kubepen/faults", injector)
 	others.Handle("/_kubepen/requests", requests)
+	others.HandleFunc("/_kubepen/samples", samples.Serve)
 	others.HandleFunc("/_kubepen/settled", manager.ServeSettled)
 
 	route := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
