@@ -98,7 +98,7 @@ worker.addEventListener("message", (event) => {
     Promise.all([welcome, claimed]).then(async ([answer]) => {
       port.postMessage(answer);
       setTimeout(() => welcomes.delete(greeting.id), 60_000);
-      if (servesPlayground && answer.outcome === "ready") await keepReference().catch(ignore);
+      if (servesPlayground && answer.outcome === "ready") await keepReference();
     }),
   );
 });

@@ -43,10 +43,15 @@ export async function keepPage(): Promise<void> {
   await (await caches.open(cacheName)).put(root, new Response(await page.blob(), page));
 }
 
+let referenceKept: Promise<void> | undefined;
+
 /** The reference needs these, but the first request does not, so they come after the engine. */
 export function keepReference(): Promise<void> {
   const names = Object.keys(files).filter((name) => name.endsWith(".json") && name !== "openapi/v2.json");
-  return keep(names.map((name) => files[name] as string));
+  referenceKept ??= keep(names.map((name) => files[name] as string)).catch(() => {
+    referenceKept = undefined;
+  });
+  return referenceKept;
 }
 
 /** The release before this one stays, for its open tabs: they load some scripts late, and the host has dropped them. */

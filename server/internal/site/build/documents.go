@@ -33,10 +33,6 @@ func buildDocuments(ctx context.Context, options Options) (Files, error) {
 		request.Header.Set("Accept", accept)
 		answer := httptest.NewRecorder()
 		cluster.ServeHTTP(answer, request)
-		if answer.Code == http.StatusNotFound {
-			documents[path+".json"] = []byte("{}")
-			return nil
-		}
 		if answer.Code != http.StatusOK {
 			return fmt.Errorf("a new cluster answers /%s with %d: %s", path, answer.Code, answer.Body)
 		}
