@@ -9,6 +9,7 @@ import (
 	v1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/kubernetes/pkg/apis/autoscaling"
@@ -35,11 +36,28 @@ func (v *version) scaleEndpoint(r *resource.Resource, parent *verbs.Storage) (*r
 			paths[string(other.apiVersion())] = verbs.FieldPath(scale.SpecReplicasPath)
 		}
 	}
-	return r.BuiltInEndpoint(&verbs.Scale{
+	storage := &verbs.Scale{
 		TableConvertor: scaleTable{newTable(scaleColumns)},
 		Parent:         parent, ParentVersion: v.kind.GroupVersion(), ReplicasPaths: paths,
 		Read: v.readScale, Write: v.writeScale,
-	}, nil)
+	}
+	scope := r.BaseScope(storage)
+	scope.Creater, scope.UnsafeConvertor = v.of, scaleConvertor{scope.UnsafeConvertor, v.of}
+	return resource.BuiltInEndpoint(storage, scope, nil)
+}
+
+// scaleConvertor takes a Scale that is not in its Go type for a custom object, as the real server's does. So
+// server-side apply to a custom resource's scale fails here with the same error as there.
+type scaleConvertor struct {
+	runtime.ObjectConvertor
+	of *customType
+}
+
+func (c scaleConvertor) ConvertToVersion(in runtime.Object, target runtime.GroupVersioner) (runtime.Object, error) {
+	if _, isCustom := in.(runtime.Unstructured); isCustom {
+		return c.of.ConvertToVersion(in, target)
+	}
+	return c.ObjectConvertor.ConvertToVersion(in, target)
 }
 
 func (v *version) readScale(parent store.Object, scale *autoscaling.Scale, forUpdate bool) error {

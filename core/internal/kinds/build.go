@@ -109,7 +109,7 @@ func deprecationOf(gvk schema.GroupVersionKind) string {
 // serve makes storage answer for a resource.
 func serve(r *resource.Resource, storage rest.Storage) {
 	r.Open = sync.OnceValues(func() (*resource.Endpoint, error) {
-		return r.BuiltInEndpoint(storage, ignoredFields(storage, r.GroupVersion()))
+		return resource.BuiltInEndpoint(storage, r.BaseScope(storage), ignoredFields(storage, r.GroupVersion()))
 	})
 }
 

@@ -48,10 +48,9 @@ func (r *Resource) BaseScope(storage rest.Storage) *handlers.RequestScope {
 // IgnoredFields lists for each version the fields that a write cannot change, and so no manager comes to own.
 type IgnoredFields = map[fieldpath.APIVersion]*fieldpath.Set
 
-// BuiltInEndpoint serves a resource whose bodies are a built-in kind.
-func (r *Resource) BuiltInEndpoint(storage rest.Storage, ignored IgnoredFields) (_ *Endpoint, err error) {
-	scope := r.BaseScope(storage)
-	scope.FieldManager, err = managedfields.NewDefaultFieldManager(groupTypes{managedfields.NewDeducedTypeConverter(), r.Kind.Group},
+// BuiltInEndpoint completes the scope of a resource whose bodies are a built-in kind.
+func BuiltInEndpoint(storage rest.Storage, scope *handlers.RequestScope, ignored IgnoredFields) (_ *Endpoint, err error) {
+	scope.FieldManager, err = managedfields.NewDefaultFieldManager(groupTypes{managedfields.NewDeducedTypeConverter(), scope.Kind.Group},
 		scope.UnsafeConvertor, scope.Defaulter, scope.Creater, scope.Kind, scope.HubGroupVersion, scope.Subresource,
 		fieldpath.NewExcludeFilterSetMap(ignored))
 	return &Endpoint{Storage: storage, Scope: scope}, err
