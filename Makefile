@@ -1,8 +1,9 @@
 PREFIX ?= /usr/local
-GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(CURDIR)/.cache/bin/golangci-lint)
+EXAMPLE_MODULES = $(dir $(wildcard examples/*/go.mod))
 WAYS ?= .
 
-.PHONY: build serve test lint test-clients test-durability test-install install package screenshot generate clean
+.PHONY: build serve test lint test-race test-clients bench test-durability test-install install package screenshot generate clean
 
 build: node_modules
 	go run ./server/buildsite
@@ -15,11 +16,27 @@ test: build
 	go test ./...
 	node --test --test-concurrency=1 $$(find web examples -name node_modules -prune -o -name '*.test.mjs' -print)
 
+lint: node_modules $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run ./...
+	GOOS=js GOARCH=wasm $(GOLANGCI_LINT) run ./wasm/... ./core ./core/internal/... ./schemas --tests=false
+	for module in $(EXAMPLE_MODULES); do (cd $$module && $(GOLANGCI_LINT) run ./...) || exit; done
+	npx biome ci
+	npx tsc -p web
+
+test-race:
+	go test -race ./core ./core/kubepentest
+
 test-clients: build
 	cd examples/clients && npm ci --ignore-scripts && ../../bin/kubepen api --controllers all -- go test -count=1 -timeout 30m ./...
 
 test-durability: build
 	KUBEPEN_ROUNDS=200 node --test web/hosts/test/durability.test.mjs
+
+bench: node_modules
+	go run ./server/buildsite -brotli
+	go build -tags site -o bin/kubepen ./server/kubepen
+	node web/bench/bench.mjs
+	go run ./server/bench -kubeconfig '$(REAL)' -start '$(START)'
 
 test-install: package
 	node --test --test-name-pattern="$(WAYS)" server/release/installs.mjs
@@ -39,6 +56,9 @@ generate:
 
 clean:
 	rm -rf bin dist .cache server/internal/site/embedded
+
+$(CURDIR)/.cache/bin/golangci-lint:
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
 # The package's own prepare script would build the site.
 node_modules: package-lock.json

@@ -25,15 +25,19 @@ var groupVersions = strings.Fields(`
 type schema = map[string]any
 
 func main() {
-	if err := generate(); err != nil {
+	text, err := generate()
+	if err == nil {
+		err = os.WriteFile("structure.tsv", text, 0o644)
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func generate() error {
+func generate() ([]byte, error) {
 	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "k8s.io/kubernetes").Output()
 	if err != nil {
-		return fmt.Errorf("finding k8s.io/kubernetes: %w", err)
+		return nil, fmt.Errorf("finding k8s.io/kubernetes: %w", err)
 	}
 	// Each document adds its models to the one map.
 	var document struct {
@@ -43,10 +47,10 @@ func generate() error {
 		name := strings.ReplaceAll(groupVersion, "/", "__") + "_openapi.json"
 		text, err := os.ReadFile(filepath.Join(string(bytes.TrimSpace(module)), "api", "openapi-spec", "v3", name))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if err := json.Unmarshal(text, &document); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	models := document.Components.Schemas
@@ -55,11 +59,11 @@ func generate() error {
 		dropProse(models[name])
 		text, err := json.Marshal(models[name])
 		if err != nil {
-			return err
+			return nil, err
 		}
 		fmt.Fprintf(&out, "%s\t%s\n", name, text)
 	}
-	return os.WriteFile("structure.tsv", out.Bytes(), 0o644)
+	return out.Bytes(), nil
 }
 
 // dropProse needs no recursion: a model's properties refer to other models rather than nest them.
