@@ -16,7 +16,7 @@ const [ownPolicy, otherPolicy] = [...guide.matchAll(/^Content-Security-Policy: (
   policy.replaceAll("https://static.example", other.url.slice(0, -1)),
 );
 
-const page = (head) => `<!doctype html><title>Page</title><link rel="icon" href="/project/icon.svg">${head}
+const page = (head) => `<!doctype html><title>Page</title>${head}
   <p>Text</p>
   <kubepen-example show="kind"><pre>GET /api/v1/namespaces/default</pre>
   <pre># Recorded answer v1: 200 OK\nkind: Namespace</pre></kubepen-example>`;
@@ -32,7 +32,6 @@ const site = await openSite(
       "/project/plain.html": page(script),
       "/project/strict.html": page(script),
       "/project/other.html": page(`<script type="module" src="${other.url}kubepen-example.js"></script>`),
-      "/project/icon.svg": '<svg xmlns="http://www.w3.org/2000/svg"/>',
       "/api/v1/namespaces/default": "the site's own page",
       "/own-worker.js": `oninstall = () => skipWaiting();
         onactivate = (event) => event.waitUntil(clients.claim());
@@ -64,7 +63,10 @@ async function assertRuns(page) {
 async function visitUnderPolicy(t, path) {
   const page = await (await site.newProfile(t)).newPage();
   const complaints = [];
-  page.on("console", (message) => /Content.Security.Policy/i.test(message.text()) && complaints.push(message.text()));
+  page.on("console", (message) => {
+    // The browser asks for an icon by itself, and the policy allows no image.
+    if (/^(?!.*favicon).*Content.Security.Policy/i.test(message.text())) complaints.push(message.text());
+  });
   const response = await page.goto(site.url + path);
   assert.match(response.headers()["content-security-policy"], /default-src 'none'/);
   return { page, complaints };
@@ -104,6 +106,9 @@ test("under the stated policy, the engine comes on intent, with progress, and on
   assert.equal(await progress.isVisible(), false);
   assert.equal(await example.locator(".panel").evaluate((panel) => getComputedStyle(panel).borderTopWidth), "1px");
 
+  // Storing the engine goes on behind the first answer.
+  const engine = site.requests.find(isEngine).replace("GET ", "");
+  await until("the engine is stored", () => page.evaluate(async (path) => !!(await caches.match(path)), engine));
   await page.goto(`${site.url}project/plain.html`);
   await assertRuns(page);
   assert.equal(site.requests.filter(isEngine).length, 1);
