@@ -33,21 +33,23 @@ async function edit(example, from, to) {
   await editor.fill((await editor.inputValue()).replace(from, to));
 }
 
-test("manifests show the answer, its warnings and what the server changed", async () => {
-  const [example] = await show(
-    element(
-      'setup="widgets.yaml" show="spec"',
-      "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {colour: red, serial: 9007199254740993}",
-    ),
+test("an answer comes with its warnings and with what the server changed", async () => {
+  const widget = (spec) => `apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {${spec}}`;
+  const [manifests, request] = await show(
+    element('setup="widgets.yaml" show="spec"', widget("serial: 9007199254740993")),
+    element('setup="widgets.yaml"', `POST /apis/example.com/v1/namespaces/default/widgets\n\n${widget("colour: red")}`),
   );
-  await run(example);
-  const { source, status, warnings, body, changes } = await answerOf(example);
-  assert.deepEqual([source, status, body], ["Live answer", "200 OK", "spec:\n  serial: 9007199254740993\n  size: 1\n"]);
-  assert.match(warnings.join(), /unknown field "spec.colour"/);
-  assert.deepEqual(
-    changes.filter((line) => line.includes("spec.")),
-    ["+ spec.size: 1", '- spec.colour: "red"'],
-  );
+  const inSpec = ({ changes }) => changes.filter((line) => line.includes("spec."));
+  await run(manifests);
+  const applied = await answerOf(manifests);
+  assert.deepEqual([applied.source, applied.status], ["Live answer", "200 OK"]);
+  assert.equal(applied.body, "spec:\n  serial: 9007199254740993\n  size: 1\n");
+  assert.deepEqual(inSpec(applied), ["+ spec.size: 1"]);
+
+  await run(request);
+  const created = await answerOf(request);
+  assert.deepEqual(created.warnings, ['Warning unknown field "spec.colour"']);
+  assert.deepEqual(inSpec(created), ["+ spec.size: 1", '- spec.colour: "red"']);
 });
 
 test("an edit runs on a fresh cluster, a surprise shows whole, and Reset undoes both", async () => {
