@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -93,9 +94,11 @@ type types struct {
 	filled     int
 }
 
-// uniqueID makes an id that no other part of the page has.
+var unfitForID = regexp.MustCompile(`[^\w.-]`)
+
+// uniqueID makes an id that needs no escape in a link, and that no other part of the page has.
 func (t *types) uniqueID(wanted string) string {
-	wanted = strings.Join(strings.Fields(wanted), "-")
+	wanted = unfitForID.ReplaceAllString(wanted, "")
 	id := wanted
 	for n := 2; t.taken[id]; n++ {
 		id = fmt.Sprint(wanted, "-", n)
