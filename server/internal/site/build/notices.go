@@ -107,7 +107,6 @@ func gather(folders map[string]string) ([]byte, error) {
 		}
 		entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return entry.IsDir() || !noticeName.MatchString(entry.Name()) })
 		if len(entries) == 0 {
-			entries = nil
 			const unstated = "This package comes with no licence file. Its own source states its terms."
 			if users[unstated] == nil {
 				texts = append(texts, unstated)
