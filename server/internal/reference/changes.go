@@ -2,6 +2,7 @@ package reference
 
 import (
 	"encoding/json"
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -54,22 +55,39 @@ func (w *exampleWriter) changes(subresource string) []map[string]any {
 }
 
 // guesses yields a new value for each simple field of the object's spec or status.
-func (w *exampleWriter) guesses(part string) func(yield func(string, any) bool) {
+func (w *exampleWriter) guesses(part string) iter.Seq2[string, any] {
 	fields := w.page.resolve(w.page.resolve(w.root).Properties[part]).Properties
 	names := slices.Sorted(maps.Keys(fields))
 	// What a controller writes first, and what no other field has to agree with.
-	names = slices.Concat([]string{"observedGeneration", "message"}, names)
+	names = slices.Concat([]string{"observedGeneration", "message", "conditions", "used"}, names)
 	return func(yield func(string, any) bool) {
 		for _, name := range names {
 			if fields[name] == nil {
 				continue
 			}
 			current, _, _ := unstructured.NestedFieldNoCopy(w.object, part, name)
-			if value := guess(fields[name], current, part == "status"); value != nil && !yield(name, value) {
+			value := guess(fields[name], current, part == "status")
+			switch {
+			case part == "status" && name == "conditions":
+				value = []any{condition(w.page.resolve(fields[name].Items))}
+			case part == "status" && name == "used" && w.Kind == "ResourceQuota":
+				value = map[string]any{"pods": "1"}
+			}
+			if value != nil && !yield(name, value) {
 				return
 			}
 		}
 	}
+}
+
+// condition has those of a condition's usual fields that the schema knows.
+func condition(of *schema) map[string]any {
+	usual := map[string]any{
+		"type": "Example", "status": "True", "reason": "Example", "message": "Set by an example.",
+		"lastTransitionTime": "2026-01-01T00:00:00Z",
+	}
+	maps.DeleteFunc(usual, func(name string, _ any) bool { return of.Properties[name] == nil })
+	return usual
 }
 
 func guess(field *schema, current any, isStatus bool) any {

@@ -39,6 +39,8 @@ type exampleWriter struct {
 	name   string
 	// bare is the setup of a cluster that knows the kind, and stocked that of one that also has an object of it.
 	bare, stocked []string
+	// refusal is why a cluster does not take the object. The page is still written, and its examples show refusals.
+	refusal error
 }
 
 func (w *exampleWriter) sample(ctx context.Context, of groupVersionKind) (map[string]any, error) {
@@ -74,7 +76,15 @@ func (w *exampleWriter) prepare(ctx context.Context) (err error) {
 	w.name, _, _ = unstructured.NestedString(w.object, "metadata", "name")
 	switch {
 	case slices.Contains(w.Verbs, "get"):
-		w.stocked = slices.Concat(w.bare, []string{w.addFile(w.Name+".yaml", w.object)})
+		stocked := slices.Concat(w.bare, []string{w.addFile(w.Name+".yaml", w.object)})
+		session, err := example.Start("none")
+		if err != nil {
+			return err
+		}
+		if w.refusal = w.setUp(ctx, session, stocked); w.refusal == nil {
+			w.stocked = stocked
+		}
+		return session.Close(ctx)
 	case w.APIVersion() == "v1" && w.Kind == "Binding":
 		// A Binding is never stored: it names a Pod, which has to be there.
 		pod, err := w.sample(ctx, groupVersionKind{"", "v1", "Pod"})
@@ -84,6 +94,15 @@ func (w *exampleWriter) prepare(ctx context.Context) (err error) {
 		w.bare = []string{w.addFile(w.Name+".yaml", renamed(pod, w.name))}
 	}
 	return nil
+}
+
+func (w *exampleWriter) setUp(ctx context.Context, session *example.Session, names []string) error {
+	var files []manifests.File
+	for _, name := range names {
+		files = append(files, manifests.File{Name: name, Data: w.files[name]})
+	}
+	_, err := session.Setup(ctx, files)
+	return err
 }
 
 func renamed(object map[string]any, name string) map[string]any {
@@ -126,12 +145,8 @@ func (w *exampleWriter) try(ctx context.Context, found *Example, setup []string,
 		return example.Answer{}, err
 	}
 	exchange, err := func() (*example.Exchange, error) {
-		var files []manifests.File
-		for _, name := range setup {
-			files = append(files, manifests.File{Name: name, Data: w.files[name]})
-		}
-		if _, err := session.Setup(ctx, files); err != nil {
-			return nil, fmt.Errorf("its object was refused (add a valid %s to the files of -f): %w", w.Kind, err)
+		if err := w.setUp(ctx, session, setup); err != nil {
+			return nil, err
 		}
 		if found.Text, err = w.request(ctx, session, operation, change); err != nil {
 			return nil, err
@@ -171,7 +186,9 @@ func (w *exampleWriter) request(ctx context.Context, session *example.Session, o
 	case operation.Method == http.MethodPut:
 		// A replacement starts from the stored object, for its resourceVersion. Not every subresource has a GET.
 		var stored unstructured.Unstructured
-		if getJSON(ctx, session, target, &stored) != nil {
+		if w.refusal != nil {
+			stored = *(&unstructured.Unstructured{Object: w.object}).DeepCopy()
+		} else if getJSON(ctx, session, target, &stored) != nil {
 			if err := getJSON(ctx, session, path.Dir(target), &stored); err != nil {
 				return "", err
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"path"
@@ -111,7 +112,7 @@ func choose(served []kind, names []string, objects []unstructured.Unstructured) 
 		}
 	}
 	if len(chosen) == 0 {
-		return nil, fmt.Errorf("the files hold no CustomResourceDefinition with a served version: add one, or name kinds with --kind")
+		return nil, errors.New("the files hold no CustomResourceDefinition with a served version: add one, or name kinds with --kind")
 	}
 	return chosen, nil
 }

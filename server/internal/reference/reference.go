@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"html/template"
 	"path"
@@ -119,7 +120,7 @@ func Build(ctx context.Context, options Options) (*Site, error) {
 func (s *Site) describe(ctx context.Context, session *example.Session, openAPI *document, k kind) (*page, error) {
 	root, ok := openAPI.schemaOf(groupVersionKind{k.Group, k.Version, k.Kind})
 	if !ok {
-		return nil, fmt.Errorf("the cluster's OpenAPI has no schema for it")
+		return nil, errors.New("the cluster's OpenAPI has no schema for it")
 	}
 	tables := &types{
 		components: openAPI.Components.Schemas,
@@ -140,6 +141,11 @@ func (s *Site) describe(ctx context.Context, session *example.Session, openAPI *
 	if err := writer.prepare(ctx); err != nil {
 		return nil, err
 	}
+	if writer.refusal != nil {
+		s.Warnings = append(s.Warnings, fmt.Sprintf(
+			"the examples of %s %s show refusals, for want of a valid object: add one to the files of -f (%v)",
+			k.GroupVersion(), k.Kind, writer.refusal))
+	}
 	for _, endpoint := range p.Endpoints {
 		for _, operation := range endpoint.Operations {
 			if operation.Example, err = writer.write(ctx, operation); err != nil {
@@ -147,7 +153,7 @@ func (s *Site) describe(ctx context.Context, session *example.Session, openAPI *
 			}
 			s.Examples++
 			// An operation that connects to a container is always refused, and its answer says why.
-			if code := operation.Example.Expect; code >= 300 && operation.spec.Action != "connect" {
+			if code := operation.Example.Expect; code >= 300 && operation.spec.Action != "connect" && writer.refusal == nil {
 				s.Warnings = append(s.Warnings, fmt.Sprintf("the example of %s %s shows a refusal (%d)", operation.Method, operation.Path, code))
 			}
 		}

@@ -143,6 +143,19 @@ func TestAnAuthorsDefinitionAndObjectAreUsed(t *testing.T) {
 	}
 }
 
+func TestAKindWithNoValidObjectStillGetsItsPage(t *testing.T) {
+	files := widgets(t)
+	files[0].Data = bytes.Replace(files[0].Data, []byte("self.size < 100"), []byte("self.size != self.size"), 1)
+	site, err := reference.Build(t.Context(), reference.Options{Files: files})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(site.Warnings) != 1 || !strings.Contains(site.Warnings[0], "add one to the files of -f") {
+		t.Errorf("warnings: %q", site.Warnings)
+	}
+	parse(t, site.Files["example.com/v1/widget.html"]).says(t, "Recorded answer v1: 422", "Recorded answer v1: 404")
+}
+
 func TestRefusals(t *testing.T) {
 	refused := func(err error, cause string) {
 		t.Helper()
