@@ -13,9 +13,10 @@ import (
 	"github.com/kubepen/kubepen/core/internal/discovery"
 	"github.com/kubepen/kubepen/core/internal/faults"
 	"github.com/kubepen/kubepen/core/internal/identity"
+	"github.com/kubepen/kubepen/core/internal/limits"
 	"github.com/kubepen/kubepen/core/internal/loopback"
-	"github.com/kubepen/kubepen/core/internal/openapi"
 	"github.com/kubepen/kubepen/core/internal/manifests"
+	"github.com/kubepen/kubepen/core/internal/openapi"
 	"github.com/kubepen/kubepen/core/internal/requestlog"
 	"github.com/kubepen/kubepen/core/internal/resource"
 	"github.com/kubepen/kubepen/core/internal/samples"
@@ -33,6 +34,9 @@ type Cluster struct {
 
 // resources answers for the API's resources in whichever cluster the request is bound to.
 var resources = api.Transact(resource.BodyLimit, http.HandlerFunc(api.Route))
+
+// guarded is the way in for clients, whose bodies are measured before they are decoded.
+var guarded = limits.Guard(resource.BodyLimit, api.Fail, resources)
 
 // inside is the way in for the cluster's own requests.
 var inside = api.Prepare(resources)
@@ -86,7 +90,7 @@ func start(options Options, state *store.Store) *Cluster {
 
 	route := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if api.IsAPIPath(r.URL.Path) {
-			resources.ServeHTTP(w, r)
+			guarded.ServeHTTP(w, r)
 		} else {
 			others.ServeHTTP(w, r)
 		}

@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -17,23 +18,39 @@ func JSON(text []byte, depth int) error {
 }
 
 func jsonDepth(text []byte) (deepest int) {
-	depth, inString := 0, false
+	depth := 0
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			inString = !inString
-		case inString:
-			if c == '\\' {
-				i++
+		switch text[i] {
+		case '"':
+			start := i
+			for i++; i < len(text) && text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
 			}
-		case c == '{' || c == '[':
+			if i-start > Depth && i < len(text) && bytes.HasPrefix(bytes.TrimLeft(text[i+1:], jsonSpace), []byte(":")) {
+				deepest = max(deepest, keyDepth(text[start:i+1]))
+			}
+		case '{', '[':
 			depth++
 			deepest = max(deepest, depth)
-		case c == '}' || c == ']':
+		case '}', ']':
 			depth = max(depth-1, 0)
 		}
 	}
 	return deepest
+}
+
+const jsonSpace = " \t\r\n"
+
+// keyDepth measures the JSON inside a key of managed fields, such as "k:{...}", which is decoded in its turn.
+func keyDepth(quoted []byte) int {
+	var key string
+	_ = json.Unmarshal(quoted, &key) // No decoder gets past a malformed key.
+	if !strings.HasPrefix(key, "k:") && !strings.HasPrefix(key, "v:") {
+		return 0
+	}
+	return jsonDepth([]byte(key))
 }
 
 var errDeepens = apierrors.NewBadRequest(fmt.Sprintf(

@@ -53,7 +53,7 @@ type wireDepths struct{ messages, withJSON int }
 
 func (w *wireDepths) measure(message []byte, depth int) {
 	w.messages, w.withJSON = max(w.messages, depth), max(w.withJSON, depth)
-	if text := bytes.TrimLeft(message, " \t\r\n"); len(text) > 0 && (text[0] == '{' || text[0] == '[') {
+	if text := bytes.TrimLeft(message, jsonSpace); len(text) > 0 && (text[0] == '{' || text[0] == '[') {
 		w.withJSON = max(w.withJSON, depth+jsonDepth(text))
 	}
 	for len(message) > 0 && depth <= surelyDeep {

@@ -106,9 +106,7 @@ func clean(entry *store.Entry, served *resource.Resource) (*unstructured.Unstruc
 		}
 		written = written.Union(fields)
 	}
-	if written.Empty() {
-		dropAllocated(object)
-	} else {
+	if !written.Empty() {
 		// What was written as stringData is stored as data, which then has no manager.
 		if served.GroupResource() == corev1.Resource("secrets") && whole["data"] != nil {
 			written = written.RecursiveDifference(secretData).Union(secretData)
@@ -116,11 +114,14 @@ func clean(entry *store.Entry, served *resource.Resource) (*unstructured.Unstruc
 		object.Object = extract(whole, written).(map[string]any)
 	}
 	object.SetGroupVersionKind(served.Kind)
+	// Whoever creates a Namespace comes to own its defaults.
+	if written.Empty() || served.GroupResource() == corev1.Resource("namespaces") {
+		dropAllocated(object)
+	}
 	object.SetName(entry.Name)
 	object.SetNamespace(entry.Namespace)
 	// An owner's uid means nothing in another cluster, whose garbage collector would delete the object.
 	drop(object, []string{"metadata"}, "ownerReferences", "generateName")
-	drop(object, labels, corev1.LabelMetadataName)
 	dropServerFields(object, served)
 	return object, nil
 }

@@ -24,6 +24,7 @@ import (
 const (
 	// documentLimit bounds a parser's tree, which can take a hundred times the room of its text.
 	documentLimit = 8 << 20
+	objectLimit   = 100_000
 	// A List and its items are two levels around an object.
 	documentDepth = limits.Depth + 2
 )
@@ -200,6 +201,9 @@ func (r *reader) addValue(at place, value any, tree *yamltree.Node) error {
 	if !isList {
 		if !isObject {
 			return at.refuse("this is not a Kubernetes object, which has apiVersion, kind and metadata")
+		}
+		if len(r.manifests) == objectLimit {
+			return at.wrap(apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit for one request is %d objects", objectLimit)))
 		}
 		r.manifests = append(r.manifests, &manifest{unstructured.Unstructured{Object: object}, at})
 		return checkHeader(at, object)
