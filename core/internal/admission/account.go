@@ -15,6 +15,7 @@ import (
 	podapi "k8s.io/kubernetes/pkg/api/pod"
 	api "k8s.io/kubernetes/pkg/apis/core"
 
+	"github.com/kubepen/kubepen/core/internal/identity"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -24,8 +25,6 @@ const (
 	defaultAccount    = "default"
 	tokenVolumePrefix = "kube-api-access-"
 	tokenMountPath    = "/var/run/secrets/kubernetes.io/serviceaccount"
-	// The odd seven seconds are how the real server knows a token that it has mounted itself.
-	mountedTokenSeconds int64 = 3607
 )
 
 // hasAccounts reports whether the cluster runs the controller that gives each namespace its default account.
@@ -86,7 +85,9 @@ func checkMirror(pod *api.Pod) error {
 		return errors.New("a mirror pod may not reference service accounts")
 	case !podapi.VisitPodSecretNames(pod, func(string) bool { return false }, podapi.AllContainers):
 		return errors.New("a mirror pod may not reference secrets")
-	case slices.ContainsFunc(pod.Spec.Volumes, func(v api.Volume) bool { return v.Projected != nil && slices.ContainsFunc(v.Projected.Sources, isToken) }):
+	case slices.ContainsFunc(pod.Spec.Volumes, func(v api.Volume) bool {
+		return v.Projected != nil && slices.ContainsFunc(v.Projected.Sources, isToken)
+	}):
 		return errors.New("a mirror pod may not use ServiceAccountToken volume projections")
 	}
 	return nil
@@ -115,7 +116,7 @@ func mountToken(ctx context.Context, spec *api.PodSpec) {
 	spec.Volumes = append(spec.Volumes, api.Volume{Name: mount.Name, VolumeSource: api.VolumeSource{Projected: &api.ProjectedVolumeSource{
 		DefaultMode: new(corev1.ProjectedVolumeSourceDefaultMode),
 		Sources: []api.VolumeProjection{
-			{ServiceAccountToken: &api.ServiceAccountTokenProjection{Path: "token", ExpirationSeconds: new(mountedTokenSeconds)}},
+			{ServiceAccountToken: &api.ServiceAccountTokenProjection{Path: "token", ExpirationSeconds: new(identity.MountedTokenSeconds)}},
 			{ConfigMap: &authority},
 			{DownwardAPI: &api.DownwardAPIProjection{Items: []api.DownwardAPIVolumeFile{namespace}}},
 		},

@@ -2,11 +2,18 @@ package identity
 
 import (
 	"cmp"
+	"context"
 	"crypto/subtle"
+	"errors"
 	"net/http"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/authentication/group"
+	"k8s.io/apiserver/pkg/authentication/request/bearertoken"
+	"k8s.io/apiserver/pkg/authentication/request/websocket"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
@@ -17,31 +24,109 @@ import (
 
 var administrator = &user.DefaultInfo{Name: "admin", UID: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
 
-// Authenticate puts the request's user into its context, or answers 401. See core.Options for adminToken.
+// adminTokenKey holds the administrator's token in a request's context, where a TokenReview finds it.
+type adminTokenKey struct{}
+
+var (
+	fromHeader      = group.NewAuthenticatedGroupAdder(bearertoken.New(authenticator.TokenFunc(authenticateToken)))
+	fromSubprotocol = group.NewAuthenticatedGroupAdder(websocket.NewProtocolAuthenticator(authenticator.TokenFunc(authenticateToken)))
+)
+
+func authenticateToken(ctx context.Context, token string) (*authenticator.Response, bool, error) {
+	wanted, isNamed := authenticator.AudiencesFrom(ctx)
+	if !isNamed {
+		wanted = Audiences
+	}
+	adminToken, isSet := ctx.Value(adminTokenKey{}).(string)
+	if !isSet || subtle.ConstantTimeCompare([]byte(token), []byte(adminToken)) != 1 {
+		return verify(ctx, token, wanted)
+	}
+	if shared := Audiences.Intersect(wanted); len(shared) > 0 {
+		return &authenticator.Response{User: administrator, Audiences: shared}, true, nil
+	}
+	return nil, false, nil
+}
+
+// Reviewer returns the authenticator for a TokenReview that is made in ctx. Upstream's review hands it a
+// request that has the audiences but not the cluster.
+func Reviewer(ctx context.Context) authenticator.Request {
+	return authenticator.RequestFunc(func(r *http.Request) (*authenticator.Response, bool, error) {
+		audiences, _ := authenticator.AudiencesFrom(r.Context())
+		response, isKnown, err := fromHeader.AuthenticateRequest(r.WithContext(authenticator.WithAudiences(ctx, audiences)))
+		if err != nil {
+			// The real server has tried the token as its own loopback token first, and reports that too.
+			err = utilerrors.NewAggregate([]error{errors.New("invalid bearer token"), err})
+		}
+		return response, isKnown, err
+	})
+}
+
+// Authenticate puts the user that a request acts as into its context. It answers 401 if the sender is unknown,
+// and 403 if they may not impersonate whom they name. See core.Options for adminToken.
 func Authenticate(adminToken string, next http.Handler) http.Handler {
-	wanted := []byte("Bearer " + cmp.Or(adminToken, "admin"))
+	impersonation := newImpersonation()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		given := r.Header.Get("Authorization")
-		if isOpen := adminToken == "" && given == ""; !isOpen && subtle.ConstantTimeCompare([]byte(given), wanted) != 1 {
-			responsewriters.ErrorNegotiated(apierrors.NewUnauthorized("Unauthorized"), scheme.Codecs, schema.GroupVersion{}, w, r)
+		r = r.WithContext(context.WithValue(r.Context(), adminTokenKey{}, cmp.Or(adminToken, "admin")))
+		r.Header = r.Header.Clone() // Upstream's authenticators take the token out.
+		who, err := senderOf(r, adminToken == "")
+		if err == nil {
+			who, err = impersonation.resolve(r, who)
+		}
+		if err != nil {
+			responsewriters.RespondWithError(w, r, err, scheme.Codecs)
 			return
 		}
-		next.ServeHTTP(w, r.WithContext(request.WithUser(r.Context(), administrator)))
+		next.ServeHTTP(w, r.WithContext(request.WithUser(r.Context(), who)))
 	})
+}
+
+func senderOf(r *http.Request, isOpen bool) (user.Info, error) {
+	hasCredentials := r.Header.Get("Authorization") != ""
+	for _, source := range []authenticator.Request{fromHeader, fromSubprotocol} {
+		response, isKnown, err := source.AuthenticateRequest(r)
+		if isKnown {
+			return response.User, nil
+		}
+		hasCredentials = hasCredentials || err != nil
+	}
+	if isOpen && !hasCredentials {
+		return administrator, nil
+	}
+	return nil, apierrors.NewUnauthorized("Unauthorized")
+}
+
+// attributesOf leaves out the request's selectors. RBAC reads none, but for the name that RequestInfo takes from one.
+func attributesOf(ctx context.Context, who user.Info) authorizer.AttributesRecord {
+	info, _ := request.RequestInfoFrom(ctx)
+	return authorizer.AttributesRecord{
+		User: who, Verb: info.Verb, Path: info.Path, ResourceRequest: info.IsResourceRequest,
+		APIGroup: info.APIGroup, APIVersion: info.APIVersion, Resource: info.Resource, Subresource: info.Subresource,
+		Namespace: info.Namespace, Name: info.Name,
+	}
+}
+
+// require returns Forbidden unless the action is allowed.
+func require(ctx context.Context, action authorizer.AttributesRecord) error {
+	// RBAC reports a missing role in its reason, and never as an error.
+	if decision, reason, _ := Authorizer.Authorize(ctx, action); decision != authorizer.DecisionAllow {
+		return responsewriters.ForbiddenStatusError(action, reason)
+	}
+	return nil
 }
 
 // Authorize answers 403 to a request that its user may not make.
 func Authorize(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who, _ := request.UserFrom(r.Context())
-		info, _ := request.RequestInfoFrom(r.Context())
-		attributes := authorizer.AttributesRecord{
-			User: who, Verb: info.Verb, Path: info.Path, ResourceRequest: info.IsResourceRequest,
-			APIGroup: info.APIGroup, APIVersion: info.APIVersion, Resource: info.Resource, Subresource: info.Subresource,
-			Namespace: info.Namespace, Name: info.Name,
+		action := attributesOf(r.Context(), who)
+		err := require(r.Context(), action)
+		// The control routes read and write any object, so a rule for their paths is not enough.
+		if err == nil && strings.HasPrefix(action.Path, "/_kubepen/") &&
+			require(r.Context(), authorizer.AttributesRecord{User: who, ResourceRequest: true, Verb: "*", APIGroup: "*", Resource: "*"}) != nil {
+			err = responsewriters.ForbiddenStatusError(action, "the control routes are for cluster administrators")
 		}
-		if decision, reason, _ := Authorizer.Authorize(r.Context(), attributes); decision != authorizer.DecisionAllow {
-			responsewriters.Forbidden(attributes, w, r, reason, scheme.Codecs)
+		if err != nil {
+			responsewriters.RespondWithError(w, r, err, scheme.Codecs)
 			return
 		}
 		next.ServeHTTP(w, r)

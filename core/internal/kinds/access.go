@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/registry/rest"
 	api "k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/apis/core/validation"
@@ -28,19 +29,39 @@ var createOnly = []string{"create"}
 
 // review serves a kind that is answered and not stored.
 func review(k *kind) {
-	storage := map[string]interface {
-		rest.Storage
-		rest.Scoper
-	}{
+	upstream := map[string]reviewer{
 		"SelfSubjectReview":        selfsubjectreview.NewREST(),
-		"TokenReview":              tokenreview.NewREST(nil, nil),
+		"TokenReview":              tokenReviewer{tokenreview.NewREST(nil, nil)},
 		"LocalSubjectAccessReview": localsubjectaccessreview.NewREST(identity.Authorizer, scheme.Scheme),
 		"SelfSubjectAccessReview":  selfsubjectaccessreview.NewREST(identity.Authorizer, scheme.Scheme),
 		"SelfSubjectRulesReview":   selfsubjectrulesreview.NewREST(identity.RBAC),
 		"SubjectAccessReview":      subjectaccessreview.NewREST(identity.Authorizer, scheme.Scheme),
 	}[k.Kind.Kind]
-	k.Namespaced, k.Verbs = storage.NamespaceScoped(), createOnly
-	serve(k.Resource, storage)
+	k.Namespaced, k.Verbs = upstream.NamespaceScoped(), createOnly
+	serve(k.Resource, onClusterClock{upstream})
+}
+
+type reviewer interface {
+	rest.Storage
+	rest.Scoper
+	rest.Creater
+}
+
+type onClusterClock struct{ reviewer }
+
+func (r onClusterClock) Create(ctx context.Context, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+	answer, err := r.reviewer.Create(ctx, object, admit, options)
+	if err == nil {
+		identity.Restamp(ctx, answer.(metav1.Object))
+	}
+	return answer, err
+}
+
+// tokenReviewer makes upstream's review anew for each request, since that does not pass its context on.
+type tokenReviewer struct{ reviewer }
+
+func (tokenReviewer) Create(ctx context.Context, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+	return tokenreview.NewREST(identity.Reviewer(ctx), identity.Audiences).Create(ctx, object, admit, options)
 }
 
 // noEscalation keeps a user from granting what they do not hold.
@@ -75,4 +96,6 @@ func keepSecretNames(account *api.ServiceAccount) {
 	}
 }
 
-func accountHooks(*kind) {}
+func accountHooks(k *kind) {
+	serve(k.AddChild("token", identity.TokenRequestKind, createOnly), identity.Tokens{})
+}
