@@ -20,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	schedulingv1 "k8s.io/kubernetes/pkg/apis/scheduling/v1"
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/bootstrappolicy"
@@ -81,19 +82,26 @@ func create(ctx context.Context) error {
 			return err
 		}
 		resource := catalog.FindKind(store.ViewOf(ctx), kinds[0]).GroupVersionResource
-		created, err := loopback.Server.Create(ctx, resource, object)
-		if ranges, ok := created.(*networkingv1.ServiceCIDR); ok {
-			ranges.Status.Conditions = []metav1.Condition{{
-				Type: networkingv1.ServiceCIDRConditionReady, Status: metav1.ConditionTrue,
-				Message: "Kubernetes default Service CIDR is ready", LastTransitionTime: metav1.Now(),
-			}}
-			_, err = loopback.Server.UpdateStatus(ctx, resource, ranges)
+		_, err = loopback.Server.Create(ctx, resource, object)
+		if _, isRange := object.(*networkingv1.ServiceCIDR); isRange && err == nil {
+			err = markReady(ctx, loopback.Target{Resource: resource, Name: object.GetName(), Subresource: "status"})
 		}
 		if err != nil {
 			return fmt.Errorf("%s %s: %w", kinds[0].Kind, object.GetName(), err)
 		}
 	}
 	return nil
+}
+
+func markReady(ctx context.Context, status loopback.Target) error {
+	const patch = `{apiVersion: networking.k8s.io/v1, kind: ServiceCIDR, status: {conditions: [
+  {type: Ready, status: "True", message: Kubernetes default Service CIDR is ready, lastTransitionTime: "2000-01-01T00:00:00Z"}]}}`
+	answer, err := loopback.Server.Do(ctx, http.MethodPatch, status.Path()+"?fieldManager=kubernetes-service-cidr-controller",
+		http.Header{"Content-Type": {string(types.ApplyPatchType)}}, []byte(patch))
+	if err != nil {
+		return err
+	}
+	return answer.Err()
 }
 
 func basics() (objects []store.Object) {
