@@ -7,7 +7,7 @@ WAYS ?= .
 
 build: node_modules
 	go run ./server/buildsite
-	go build -tags site -o bin/kubepen ./server/kubepen
+	go build -tags site -ldflags='-s -w' -o bin/kubepen ./server/kubepen
 
 serve: build
 	bin/kubepen serve
@@ -34,7 +34,7 @@ test-durability: build
 
 bench: node_modules
 	go run ./server/buildsite -brotli
-	go build -tags site -o bin/kubepen ./server/kubepen
+	go build -tags site -ldflags='-s -w' -o bin/kubepen ./server/kubepen
 	node web/bench/bench.mjs
 	go run ./server/bench -kubeconfig '$(REAL)' -start '$(START)'
 
