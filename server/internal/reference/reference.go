@@ -11,8 +11,12 @@ import (
 	"fmt"
 	"html/template"
 	"path"
+	"regexp"
+	"runtime"
 	"strings"
 	"unicode"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubepen/kubepen/core/kubepentest/manifests"
 	"github.com/kubepen/kubepen/server/internal/example"
@@ -21,12 +25,16 @@ import (
 // ScriptFolder is where, under the site's root, the pages expect the element, its engine and their stylesheet.
 const ScriptFolder = "kubepen"
 
+// wrapped matches a line break inside a sentence, which a CRD has wherever its Go comment had one.
+var wrapped = regexp.MustCompile(`([^\n.:])\n(\pL|[("'])`)
+
 //go:embed pages.tmpl
 var templateText string
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"join":     strings.Join,
 	"sentence": sentence,
+	"unwrap":   func(text string) string { return wrapped.ReplaceAllString(text, "$1 $2") },
 }).Parse(templateText))
 
 // Options say what a site holds.
@@ -55,7 +63,7 @@ type page struct {
 	Kind      *entry
 	Fields    []*Type
 	Endpoints []Endpoint
-	// Others are the tables of what the operations take and give, beside the kind itself.
+	// Others are the tables that all kinds share, and those of what the operations take and give.
 	Others []*Type
 }
 
@@ -130,12 +138,19 @@ func (s *Site) describe(ctx context.Context, session *example.Session, openAPI *
 	tables.name(root, "")
 	description := tables.resolve(root).Description
 	summary, _, _ := strings.Cut(description, "\n\n")
-	p := &page{Kind: &entry{k, summary}, Fields: tables.fill()}
+	p := &page{Kind: &entry{k, summary}}
+	for _, table := range tables.fill() {
+		if table.standard {
+			p.Others = append(p.Others, table)
+		} else {
+			p.Fields = append(p.Fields, table)
+		}
+	}
 	var err error
 	if p.Endpoints, err = openAPI.endpoints(k, tables); err != nil {
 		return nil, err
 	}
-	p.Others = tables.fill()
+	p.Others = append(p.Others, tables.fill()...)
 
 	writer := &exampleWriter{kind: k, page: tables, root: root, samples: session, files: map[string][]byte{}}
 	if err := writer.prepare(ctx); err != nil {
@@ -146,16 +161,28 @@ func (s *Site) describe(ctx context.Context, session *example.Session, openAPI *
 			"the examples of %s %s show refusals, for want of a valid object: add one to the files of -f (%v)",
 			k.GroupVersion(), k.Kind, writer.refusal))
 	}
+	var (
+		operations []*Operation
+		running    errgroup.Group
+	)
 	for _, endpoint := range p.Endpoints {
-		for _, operation := range endpoint.Operations {
-			if operation.Example, err = writer.write(ctx, operation); err != nil {
-				return nil, err
-			}
-			s.Examples++
-			// An operation that connects to a container is always refused, and its answer says why.
-			if code := operation.Example.Expect; code >= 300 && operation.spec.Action != "connect" && writer.refusal == nil {
-				s.Warnings = append(s.Warnings, fmt.Sprintf("the example of %s %s shows a refusal (%d)", operation.Method, operation.Path, code))
-			}
+		operations = append(operations, endpoint.Operations...)
+	}
+	running.SetLimit(runtime.GOMAXPROCS(0))
+	for _, operation := range operations {
+		running.Go(func() (err error) {
+			operation.Example, err = writer.write(ctx, operation)
+			return err
+		})
+	}
+	if err := running.Wait(); err != nil {
+		return nil, err
+	}
+	s.Examples += len(operations)
+	for _, operation := range operations {
+		// An operation that connects to a container is always refused, and its answer says why.
+		if code := operation.Example.Expect; code >= 300 && operation.spec.Action != "connect" && writer.refusal == nil {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("the example of %s %s shows a refusal (%d)", operation.Method, operation.Path, code))
 		}
 	}
 	for name, data := range writer.files {

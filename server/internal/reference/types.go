@@ -67,6 +67,8 @@ type Type struct {
 	Rules                  []rule
 	Fields                 []Field
 	schema                 *schema
+	// standard is set for what all kinds share, such as ObjectMeta.
+	standard bool
 }
 
 // Field is one row of a Type.
@@ -129,7 +131,8 @@ func (t *types) name(s *schema, place string) TypeName {
 	case len(target.Properties) > 0:
 		if _, ok := t.ids[target]; !ok {
 			t.ids[target] = t.uniqueID("type-" + strings.TrimPrefix(title, "."))
-			t.tables = append(t.tables, &Type{ID: t.ids[target], Title: title, schema: target})
+			standard := strings.HasPrefix(s.reference(), "io.k8s.apimachinery.")
+			t.tables = append(t.tables, &Type{ID: t.ids[target], Title: title, schema: target, standard: standard})
 		}
 		name.Link = t.ids[target]
 	case target.IntOrString || target.Format == "int-or-string":
