@@ -1,0 +1,227 @@
+package workloads
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+)
+
+// stateful is one sync of a StatefulSet.
+type stateful struct {
+	family
+	set *appsv1.StatefulSet
+	// pods is by ordinal. The set wants those from first up to end.
+	pods       map[int]*corev1.Pod
+	first, end int
+	// current is the revision below the partition, and update the one of the set's template.
+	current, update *appsv1.ControllerRevision
+}
+
+func (o orphans) statefulSets() loop.Controller {
+	selectorOf := func(set *appsv1.StatefulSet) labels.Selector { return loop.Selector(set.Spec.Selector) }
+	// A Pod waits for the claims of its predecessor to go.
+	onClaim := loop.OnChange(func(q loop.Queue, before, after *corev1.PersistentVolumeClaim) {
+		if after == nil {
+			loop.AddAll[*appsv1.StatefulSet](q, before.Namespace)
+		}
+	})
+	return loop.For("statefulset-controller", func(r *loop.Run, old *appsv1.StatefulSet) error {
+		s := &stateful{family: family{r, o, old, selectorOf(old)}, set: old.DeepCopy(), pods: map[int]*corev1.Pod{}}
+		err := s.sync()
+		return errors.Join(err, loop.UpdateStatus(r, old, s.set))
+	}, onChild[*corev1.Pod](selectorOf), onChild[*appsv1.ControllerRevision](selectorOf), onClaim)
+}
+
+func (s *stateful) podName(ordinal int) string { return s.set.Name + "-" + strconv.Itoa(ordinal) }
+
+// ordinalOf returns -1 for a Pod that does not have the name of a member.
+func (s *stateful) ordinalOf(pod *corev1.Pod) int {
+	ordinal, err := strconv.Atoi(strings.TrimPrefix(pod.Name, s.set.Name+"-"))
+	if err != nil || pod.Name != s.podName(ordinal) {
+		return -1
+	}
+	return ordinal
+}
+
+func (s *stateful) sync() error {
+	pods, ok, err := children(s.family, func(pod *corev1.Pod) bool { return s.ordinalOf(pod) >= 0 })
+	if !ok {
+		return err
+	}
+	history, ok, err := s.history()
+	if !ok {
+		return err
+	}
+	status := &s.set.Status
+	status.CollisionCount = new(ptr.Deref(status.CollisionCount, 0))
+	hashOf := func(patch []byte) string { return patchHash(patch, status.CollisionCount) }
+	if s.update, err = history.record(&s.set.Spec.Template, &status.CollisionCount, "controller.kubernetes.io/hash", hashOf); err != nil {
+		return err
+	}
+	s.current = s.update
+	if i := slices.IndexFunc(history.revisions, func(revision *appsv1.ControllerRevision) bool { return revision.Name == status.CurrentRevision }); i >= 0 {
+		s.current = history.revisions[i]
+	}
+	s.first = int(ptr.Deref(s.set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
+	s.end = s.first + int(*s.set.Spec.Replicas)
+	for _, pod := range pods {
+		s.pods[s.ordinalOf(pod)] = pod
+	}
+	s.report(pods)
+	if s.isDeleted() {
+		return nil
+	}
+	for _, stage := range []func() (bool, error){s.maintainClaims, s.fill, s.retire, s.roll} {
+		if done, err := stage(); !done || err != nil {
+			return err
+		}
+	}
+	return history.trim(*s.set.Spec.RevisionHistoryLimit, sets.New(s.current.Name, s.update.Name), pods)
+}
+
+func hasRevision(pod *corev1.Pod, revision *appsv1.ControllerRevision) bool {
+	return pod.Labels[appsv1.StatefulSetRevisionLabel] == revision.Name
+}
+
+func (s *stateful) report(pods []*corev1.Pod) {
+	at := func(revision *appsv1.ControllerRevision) int32 {
+		return count(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && hasRevision(pod, revision) })
+	}
+	status, desired := &s.set.Status, *s.set.Spec.Replicas
+	status.ObservedGeneration, status.Replicas, status.ReadyReplicas = s.set.Generation, int32(len(pods)), count(pods, podapi.IsPodReady)
+	status.AvailableReplicas = count(pods, func(pod *corev1.Pod) bool { return s.isAvailable(pod, s.set.Spec.MinReadySeconds) })
+	if at(s.update) >= desired && status.ReadyReplicas >= desired && status.Replicas <= desired {
+		s.current = s.update
+	}
+	status.CurrentRevision, status.CurrentReplicas = s.current.Name, at(s.current)
+	status.UpdateRevision, status.UpdatedReplicas = s.update.Name, at(s.update)
+}
+
+func (s *stateful) isOrdered() bool { return s.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement }
+
+func (s *stateful) isWanted(ordinal int) bool { return ordinal >= s.first && ordinal < s.end }
+
+func (s *stateful) isServing(pod *corev1.Pod) bool {
+	return pod != nil && pod.DeletionTimestamp == nil && s.isAvailable(pod, s.set.Spec.MinReadySeconds)
+}
+
+// fill creates the missing Pods, from the lowest. Each stage reports whether the next may go ahead.
+func (s *stateful) fill() (done bool, err error) {
+	for ordinal := s.first; ordinal < s.end; ordinal++ {
+		pod := s.pods[ordinal]
+		switch {
+		case s.Spent(len(s.pods)):
+			return false, nil
+		case pod == nil:
+			err = s.createMember(ordinal)
+		case podapi.IsPodTerminal(pod):
+			err = s.deleteMember(pod)
+		}
+		if err != nil || s.isOrdered() && !s.isServing(pod) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// retire deletes the Pods that the set no longer wants, from the highest.
+func (s *stateful) retire() (done bool, err error) {
+	extra := filter(slices.Sorted(maps.Keys(s.pods)), func(ordinal int) bool { return !s.isWanted(ordinal) })
+	for i, ordinal := range slices.Backward(extra) {
+		// In order, a Pod that is down waits for any lower one that is down too.
+		waits := s.isOrdered() && !s.isServing(s.pods[ordinal]) && slices.ContainsFunc(extra[:i], func(lower int) bool { return !s.isServing(s.pods[lower]) })
+		if waits || s.Spent(len(s.pods)) {
+			return false, nil
+		}
+		if err := s.deleteMember(s.pods[ordinal]); err != nil || s.isOrdered() {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// partition returns the lowest ordinal that gets the set's template.
+func (s *stateful) partition() int {
+	if strategy := s.set.Spec.UpdateStrategy.RollingUpdate; strategy != nil {
+		return s.first + int(ptr.Deref(strategy.Partition, 0))
+	}
+	return s.first
+}
+
+// roll deletes outdated Pods, from the highest, for fill to replace.
+func (s *stateful) roll() (done bool, err error) {
+	if s.set.Spec.UpdateStrategy.Type != appsv1.RollingUpdateStatefulSetStrategyType {
+		return true, nil
+	}
+	budget := 1
+	if strategy := s.set.Spec.UpdateStrategy.RollingUpdate; strategy != nil {
+		budget = max(1, share(strategy.MaxUnavailable, s.end-s.first, false))
+	}
+	for ordinal := s.first; ordinal < s.end; ordinal++ {
+		if !s.isServing(s.pods[ordinal]) {
+			budget--
+		}
+	}
+	for ordinal := s.end - 1; ordinal >= s.partition() && err == nil; ordinal-- {
+		switch pod := s.pods[ordinal]; {
+		case pod == nil || hasRevision(pod, s.update):
+		case !s.isServing(pod):
+			err = s.deleteMember(pod)
+		case budget > 0:
+			budget, err = budget-1, s.deleteMember(pod)
+		}
+	}
+	return true, err
+}
+
+func (s *stateful) createMember(ordinal int) error {
+	revision := s.update
+	if ordinal < s.partition() {
+		revision = s.current
+	}
+	template, err := templateIn(revision)
+	if err != nil {
+		return err
+	}
+	pod := s.newPod(template)
+	pod.Name = s.podName(ordinal)
+	pod.Spec.Hostname, pod.Spec.Subdomain = pod.Name, s.set.Spec.ServiceName
+	pod.Labels[appsv1.StatefulSetPodNameLabel], pod.Labels[appsv1.PodIndexLabel] = pod.Name, strconv.Itoa(ordinal)
+	pod.Labels[appsv1.StatefulSetRevisionLabel] = revision.Name
+	isReady, err := s.mountClaims(pod)
+	if err == nil && !isReady {
+		return nil
+	}
+	if err == nil {
+		_, err = create(s.family, pod)
+	}
+	return s.note("Create", pod, err)
+}
+
+func (s *stateful) deleteMember(pod *corev1.Pod) error {
+	if pod.DeletionTimestamp != nil {
+		return nil
+	}
+	return s.note("Delete", pod, s.DeleteWith(pod, metav1.DeleteOptions{}))
+}
+
+func (s *stateful) note(verb string, pod *corev1.Pod, err error) error {
+	if err != nil {
+		s.Warn(s.set, "Failed"+verb, "%s Pod %s in StatefulSet %s failed error: %v", verb, pod.Name, s.set.Name, err)
+	} else {
+		s.Normal(s.set, "Successful"+verb, "%s Pod %s in StatefulSet %s successful", verb, pod.Name, s.set.Name)
+	}
+	return err
+}
