@@ -6,8 +6,14 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubepen/kubepen/core/internal/controllers/accounting"
+	"github.com/kubepen/kubepen/core/internal/controllers/endpoints"
 	"github.com/kubepen/kubepen/core/internal/controllers/lifecycle"
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+	"github.com/kubepen/kubepen/core/internal/controllers/nodes"
+	"github.com/kubepen/kubepen/core/internal/controllers/scheduler"
+	"github.com/kubepen/kubepen/core/internal/controllers/volumes"
+	"github.com/kubepen/kubepen/core/internal/controllers/workloads"
 )
 
 // ModeSetting is the store setting that holds the cluster's mode.
@@ -27,7 +33,10 @@ func controllersOf(mode string) []loop.Controller {
 	case "lifecycle":
 		return lifecycle.Controllers()
 	case "all":
-		return slices.Concat(lifecycle.Controllers())
+		return slices.Concat(
+			lifecycle.Controllers(), accounting.Controllers(), nodes.Controllers(), volumes.Controllers(),
+			[]loop.Controller{scheduler.Controller()}, workloads.Controllers(), endpoints.Controllers(),
+		)
 	default:
 		return nil
 	}

@@ -56,7 +56,7 @@ func syncNamespace(r *loop.Run, key store.Key) error {
 		// The real controller reports no remains at this stage.
 		return errors.Join(report(r, namespace, remains{failures: left.failures}), errors.Join(left.failures...))
 	}
-	for _, resource := range namespacedResources(r.View()) {
+	for _, resource := range NamespacedResources(r.View()) {
 		if !left.empty(r, resource, key.Name) {
 			return nil
 		}
@@ -67,7 +67,8 @@ func syncNamespace(r *loop.Run, key store.Key) error {
 	return finalize(r, loop.Get[*corev1.Namespace](r, "", key.Name))
 }
 
-func namespacedResources(view store.View) (resources []schema.GroupResource) {
+// NamespacedResources returns the resources that a namespace can hold, under the names by which they are stored.
+func NamespacedResources(view store.View) (resources []schema.GroupResource) {
 	for _, group := range catalog.Groups(view) {
 		for _, version := range group.Versions {
 			for _, served := range version.Resources {

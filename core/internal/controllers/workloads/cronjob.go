@@ -86,7 +86,8 @@ func runSchedule(r *loop.Run, cronJob *batchv1.CronJob) error {
 	if err != nil {
 		return err
 	}
-	since := ptr.Deref(status.LastScheduleTime, cronJob.CreationTimestamp).In(zone)
+	// No clock is set before 1970, and a span from much earlier would not fit a time.Duration.
+	since := time.Unix(max(0, ptr.Deref(status.LastScheduleTime, cronJob.CreationTimestamp).Unix()), 0).In(zone)
 	due, next := around(schedule, since, r.Now.In(zone))
 	if !next.IsZero() {
 		r.Reached(next)

@@ -18,7 +18,9 @@ import (
 func size(set *appsv1.ReplicaSet) int64 { return int64(*set.Spec.Replicas) }
 
 // serving leaves out the Pods that a set has been told to give up, which its status may still count.
-func serving(set *appsv1.ReplicaSet) int64 { return min(size(set), int64(set.Status.AvailableReplicas)) }
+func serving(set *appsv1.ReplicaSet) int64 {
+	return min(size(set), int64(set.Status.AvailableReplicas))
+}
 
 func sum(sets []*appsv1.ReplicaSet, of func(*appsv1.ReplicaSet) int64) (total int64) {
 	for _, set := range sets {

@@ -157,7 +157,9 @@ func readySince(pod *corev1.Pod) time.Time {
 
 func seconds(count int32) time.Duration { return time.Duration(count) * time.Second }
 
-func isActive(pod *corev1.Pod) bool { return !podapi.IsPodTerminal(pod) && pod.DeletionTimestamp == nil }
+func isActive(pod *corev1.Pod) bool {
+	return !podapi.IsPodTerminal(pod) && pod.DeletionTimestamp == nil
+}
 
 func isTerminating(pod *corev1.Pod) bool {
 	return !podapi.IsPodTerminal(pod) && pod.DeletionTimestamp != nil

@@ -13,7 +13,9 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-func isTracked(pod *corev1.Pod) bool { return slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer) }
+func isTracked(pod *corev1.Pod) bool {
+	return slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
+}
 
 func (b *batch) isIndexed() bool {
 	return ptr.Deref(b.job.Spec.CompletionMode, "") == batchv1.IndexedCompletion

@@ -109,7 +109,9 @@ func (s *stateful) report(pods []*corev1.Pod) {
 	status.UpdateRevision, status.UpdatedReplicas = s.update.Name, at(s.update)
 }
 
-func (s *stateful) isOrdered() bool { return s.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement }
+func (s *stateful) isOrdered() bool {
+	return s.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+}
 
 func (s *stateful) isWanted(ordinal int) bool { return ordinal >= s.first && ordinal < s.end }
 
