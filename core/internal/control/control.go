@@ -9,8 +9,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubepen/kubepen/core/internal/limits"
 )
 
 const bodyLimit = 64 << 10
@@ -28,6 +31,9 @@ func Answer(w http.ResponseWriter, value any, err error) {
 // Read decodes a small JSON or YAML body, and refuses a field that into does not have.
 func Read(r *http.Request, into any) error {
 	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, bodyLimit))
+	if err == nil {
+		err = limits.Body(runtime.ContentTypeYAML, body)
+	}
 	if err == nil {
 		err = yaml.UnmarshalStrict(body, into)
 	}

@@ -15,10 +15,12 @@ import (
 	schemavalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/cel/environment"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubepen/kubepen/core/internal/limits"
 	"github.com/kubepen/kubepen/core/internal/store"
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
@@ -48,8 +50,12 @@ var Rules = verbs.Rules[*internalDefinition]{
 		}
 		recordStorageVersion(definition)
 	},
-	Check:       validation.ValidateCustomResourceDefinition,
-	CheckUpdate: validation.ValidateCustomResourceDefinitionUpdate,
+	Check: func(ctx context.Context, definition *internalDefinition) field.ErrorList {
+		return append(validation.ValidateCustomResourceDefinition(ctx, definition), limits.Columns(definition)...)
+	},
+	CheckUpdate: func(ctx context.Context, definition, old *internalDefinition) field.ErrorList {
+		return append(validation.ValidateCustomResourceDefinitionUpdate(ctx, definition, old), limits.Columns(definition)...)
+	},
 	Warn: func(_ context.Context, definition, old *internalDefinition) []string {
 		known := schemaWarnings(old)
 		return slices.DeleteFunc(schemaWarnings(definition), func(warning string) bool { return slices.Contains(known, warning) })

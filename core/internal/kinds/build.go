@@ -71,7 +71,7 @@ func (r row) build(apiVersion string) *kind {
 		ShortNames: strings.Fields(r.short), Categories: strings.Fields(r.category), Warning: deprecationOf(gvk),
 	}}
 	if r.strategy != nil {
-		k.Namespaced, k.Verbs = r.strategy.NamespaceScoped(), resource.AllVerbs
+		k.Namespaced, k.Verbs, k.Strategy = r.strategy.NamespaceScoped(), resource.AllVerbs, r.strategy
 		k.StorageKind = schema.FromAPIVersionAndKind(cmp.Or(r.storedIn, apiVersion), r.kind)
 		k.StoredAs = schema.GroupResource{Group: k.StorageKind.Group, Resource: plural.Resource}
 		k.storage = storageOf(k.Resource)

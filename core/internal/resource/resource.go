@@ -43,6 +43,8 @@ type Resource struct {
 	// Both are empty if nothing is stored, as for a review.
 	StoredAs    schema.GroupResource
 	StorageKind schema.GroupVersionKind
+	// Strategy holds the rules of a built-in kind that is stored.
+	Strategy rest.RESTCreateUpdateStrategy
 
 	// Open returns what serves it, which is built on first use.
 	Open func() (*Endpoint, error)

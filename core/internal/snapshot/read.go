@@ -23,10 +23,6 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/kubernetes/pkg/apis/core"
-	"k8s.io/kubernetes/pkg/registry/rbac/clusterrole"
-	"k8s.io/kubernetes/pkg/registry/rbac/clusterrolebinding"
-	"k8s.io/kubernetes/pkg/registry/rbac/role"
-	"k8s.io/kubernetes/pkg/registry/rbac/rolebinding"
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/kubepen/kubepen/core/internal/bootstrap"
@@ -36,7 +32,6 @@ import (
 	"github.com/kubepen/kubepen/core/internal/resource"
 	"github.com/kubepen/kubepen/core/internal/scheme"
 	"github.com/kubepen/kubepen/core/internal/store"
-	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
 // difference holds the objects in which a cluster differs from a new one. One that it lacks is nil.
@@ -171,18 +166,7 @@ func readBuiltIn(ctx context.Context, served *resource.Resource, text []byte) (s
 	ctx = request.WithRequestInfo(request.WithNamespace(ctx, object.GetNamespace()), &request.RequestInfo{
 		IsResourceRequest: true, Verb: "create", APIGroup: served.Group, APIVersion: served.Version, Resource: served.Resource,
 	})
-	return object, validate(ctx, working, strategyOf(served)).ToAggregate()
-}
-
-func strategyOf(served *resource.Resource) rest.RESTCreateUpdateStrategy {
-	endpoint, _ := served.Open()
-	if storage, ok := endpoint.Storage.(*verbs.Storage); ok {
-		return storage.Strategy
-	}
-	// The storage of these is wrapped in the check for escalation.
-	return map[string]rest.RESTCreateUpdateStrategy{
-		"Role": role.Strategy, "RoleBinding": rolebinding.Strategy, "ClusterRole": clusterrole.Strategy, "ClusterRoleBinding": clusterrolebinding.Strategy,
-	}[served.Kind.Kind]
+	return object, validate(ctx, working, served.Strategy).ToAggregate()
 }
 
 func validate(ctx context.Context, object runtime.Object, strategy rest.RESTCreateUpdateStrategy) field.ErrorList {

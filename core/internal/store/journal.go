@@ -8,10 +8,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubepen/kubepen/core/internal/scheme"
 )
 
 // Journal is durable storage, as core.Journal describes it.
@@ -82,7 +87,7 @@ func load(ctx context.Context, journal Journal) (view View, receipts receipts, e
 	view = View{Revision: header.Revision, settings: header.Settings}
 	for name, record := range records {
 		if path, ok := strings.CutPrefix(name, objectPrefix); ok {
-			entry, err := loadEntry(path, record)
+			entry, err := loadEntry(path, record, header.Revision)
 			if err != nil {
 				return View{}, nil, unreadable(name, err)
 			}
@@ -93,6 +98,9 @@ func load(ctx context.Context, journal Journal) (view View, receipts receipts, e
 			if err := json.Unmarshal(line, receipt); err != nil {
 				return View{}, nil, unreadable(name, err)
 			}
+			if http.StatusText(receipt.Code) == "" {
+				return View{}, nil, unreadable(name, errors.New("it has no status code"))
+			}
 			receipts = append(receipts, receipt)
 		}
 	}
@@ -100,7 +108,7 @@ func load(ctx context.Context, journal Journal) (view View, receipts receipts, e
 	return view, receipts, nil
 }
 
-func loadEntry(path string, record []byte) (*Entry, error) {
+func loadEntry(path string, record []byte, latest int64) (*Entry, error) {
 	resource, rest, ok := strings.Cut(path, "/")
 	if !ok || len(record) < 8 {
 		return nil, errors.New("it is cut short")
@@ -109,7 +117,28 @@ func loadEntry(path string, record []byte) (*Entry, error) {
 	if namespace, name, ok := strings.Cut(rest, "/"); ok {
 		key.Namespace, key.Name = namespace, name
 	}
-	return decode(key, int64(binary.BigEndian.Uint64(record)), record[8:])
+	revision := int64(binary.BigEndian.Uint64(record))
+	if revision < 1 || revision > latest {
+		return nil, fmt.Errorf("its revision, %d, is not one of the cluster's", revision)
+	}
+	entry, err := decode(key, revision, record[8:])
+	if err == nil && !entry.fitsKey() {
+		err = errors.New("it holds another object than the one that it is named for")
+	}
+	return entry, err
+}
+
+// fitsKey guards the code that takes an object's Go type from its resource.
+func (e *Entry) fitsKey() bool {
+	if e.Object.GetNamespace() != e.Namespace || e.Object.GetName() != e.Name {
+		return false
+	}
+	if _, isCustom := e.Object.(runtime.Unstructured); isCustom {
+		return !scheme.Scheme.IsGroupRegistered(e.Resource.Group)
+	}
+	kind := e.Object.GetObjectKind().GroupVersionKind()
+	plural, _ := meta.UnsafeGuessKindToResource(kind)
+	return plural.GroupResource() == e.Resource
 }
 
 func unreadable(record string, err error) error {

@@ -16,6 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubepen/kubepen/core/internal/limits"
 )
 
 const (
@@ -106,6 +108,9 @@ func (tx *Tx) Put(key Key, object Object) (*Entry, error) {
 	before := tx.view.Get(key)
 	if before != nil && before.digest == sha256.Sum256(data) {
 		return before, nil
+	}
+	if err := limits.Stored(data); err != nil {
+		return nil, err
 	}
 	if err := tx.checkLimits(key, before, len(data)); err != nil {
 		return nil, err
