@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/go-logr/logr/testr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -62,7 +61,6 @@ func (r reconciler) reconcile(ctx context.Context, request ctrl.Request) error {
 // startManager returns a channel that closes when the manager leads, and a function that stops it.
 func startManager(t *testing.T, namespace string) (<-chan struct{}, func()) {
 	manager, err := ctrl.NewManager(config, ctrl.Options{
-		Logger:                        testr.New(t),
 		Cache:                         cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}},
 		Metrics:                       metrics.Options{BindAddress: "0"},
 		LeaderElection:                true,
