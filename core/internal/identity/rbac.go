@@ -7,9 +7,9 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/endpoints/request"
 	rbacvalidation "k8s.io/kubernetes/pkg/registry/rbac/validation"
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac"
 
@@ -23,7 +23,7 @@ var (
 	// RBAC also lists a user's rules.
 	RBAC = rbac.New(roles{}, roles{}, roles{}, roles{})
 	// Rules resolves roles for the escalation check.
-	Rules = rbacvalidation.NewDefaultRuleResolver(roles{}, roles{}, roles{}, roles{})
+	Rules = rbacvalidation.NewDefaultRuleResolver(roles{asRequested: true}, roles{}, roles{asRequested: true}, roles{})
 )
 
 type privileged struct{}
@@ -32,23 +32,34 @@ func (privileged) Authorize(ctx context.Context, attributes authorizer.Attribute
 	if who := attributes.GetUser(); who != nil && slices.Contains(who.GetGroups(), user.SystemPrivilegedGroup) {
 		return authorizer.DecisionAllow, "", nil
 	}
-	return RBAC.Authorize(ctx, attributes)
+	decision, reason, err := RBAC.Authorize(ctx, attributes)
+	if decision != authorizer.DecisionAllow && reason != "" {
+		reason = "rbac: " + reason // The real server names each authorizer that had no opinion.
+	}
+	return decision, reason, err
 }
 
-type roles struct{}
-
-func (roles) GetRole(ctx context.Context, namespace, name string) (*rbacv1.Role, error) {
-	return getRole[*rbacv1.Role](ctx, "role", namespace, name)
+type roles struct {
+	// asRequested reports a missing role under the resource of the request, as the real server's storage does.
+	asRequested bool
 }
 
-func (roles) GetClusterRole(ctx context.Context, name string) (*rbacv1.ClusterRole, error) {
-	return getRole[*rbacv1.ClusterRole](ctx, "clusterrole", "", name)
+func (r roles) GetRole(ctx context.Context, namespace, name string) (*rbacv1.Role, error) {
+	return getRole[*rbacv1.Role](ctx, r, "role", namespace, name)
 }
 
-func getRole[T store.Object](ctx context.Context, singular, namespace, name string) (role T, err error) {
+func (r roles) GetClusterRole(ctx context.Context, name string) (*rbacv1.ClusterRole, error) {
+	return getRole[*rbacv1.ClusterRole](ctx, r, "clusterrole", "", name)
+}
+
+func getRole[T store.Object](ctx context.Context, r roles, singular, namespace, name string) (role T, err error) {
 	entry := store.ViewOf(ctx).Get(store.Key{Resource: rbacv1.Resource(singular + "s"), Namespace: namespace, Name: name})
 	if entry == nil {
-		return role, apierrors.NewNotFound(schema.GroupResource{Group: rbacv1.GroupName, Resource: singular}, name)
+		resource := singular
+		if info, isKnown := request.RequestInfoFrom(ctx); isKnown && r.asRequested {
+			resource = info.Resource
+		}
+		return role, apierrors.NewNotFound(rbacv1.Resource(resource), name)
 	}
 	return entry.Object.(T), nil
 }

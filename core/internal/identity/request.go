@@ -83,7 +83,7 @@ func (Tokens) Create(ctx context.Context, name string, object runtime.Object, ad
 	if bound.Pod.Name != "" && spec.ExpirationSeconds == MountedTokenSeconds && isForAPI {
 		bound.WarnAfter, expiry = expiry.Unix(), now.Add(extendedLifetime)
 	}
-	asked.Status.Token, err = sign(ctx, claims{
+	asked.Status.Token, err = sign(signingKey(ctx), claims{
 		Issuer: issuer, Subject: serviceaccount.MakeUsername(namespace, name), Audiences: spec.Audiences, Kubernetes: bound,
 		ID: store.TxOf(ctx).NewUID(), IssuedAt: now.Unix(), NotBefore: now.Unix(), Expiry: expiry.Unix(),
 	})
@@ -117,6 +117,9 @@ func (b *bindings) add(ctx context.Context, to *authentication.BoundObjectRefere
 			message += " (feature gate APIServerWebhookAuthenticationToken is disabled)"
 		}
 		return apierrors.NewBadRequest(message)
+	}
+	if to.Name == "" {
+		return apierrors.NewBadRequest("Name parameter required.")
 	}
 	namespace := b.Namespace
 	if slot == &b.Node {

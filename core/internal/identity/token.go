@@ -72,13 +72,17 @@ func signature(key, content string) string {
 	return encoding.EncodeToString(mac.Sum(nil))
 }
 
-func sign(ctx context.Context, c claims) (string, error) {
+func signingKey(ctx context.Context) string {
 	key := store.ViewOf(ctx).Setting(keySetting)
 	if key == "" {
 		tx := store.TxOf(ctx)
 		key = string(tx.NewUID() + tx.NewUID())
 		tx.SetSetting(keySetting, key)
 	}
+	return key
+}
+
+func sign(key string, c claims) (string, error) {
 	payload, err := json.Marshal(c)
 	content := jwtHeader + "." + encoding.EncodeToString(payload)
 	return content + "." + signature(key, content), err
