@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	podapi "k8s.io/kubernetes/pkg/api/pod"
@@ -188,7 +190,10 @@ func checkEphemeralSecrets(ctx context.Context, w write[*api.Pod]) error {
 		return err
 	}
 	if allowed := mountableOf(account); allowed != nil {
-		return allowed.checkContainers(w.object, podapi.EphemeralContainers)
+		if err := allowed.checkContainers(w.object, podapi.EphemeralContainers); err != nil {
+			// The real plugin forgets to make this one Forbidden.
+			return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: err.Error()}}
+		}
 	}
 	return nil
 }

@@ -39,14 +39,10 @@ func defaultClass(ctx context.Context, classes schema.GroupResource, annotations
 	return new(newest.GetName())
 }
 
-// DefaultStorageClass returns the name of the class that a claim without one is given, or nil.
-func DefaultStorageClass(ctx context.Context) *string {
-	return defaultClass(ctx, storageClasses, "storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
-}
-
 func setDefaultStorageClass(ctx context.Context, w write[*api.PersistentVolumeClaim]) error {
 	if !helper.PersistentVolumeClaimHasClass(w.object) {
-		w.object.Spec.StorageClassName = DefaultStorageClass(ctx)
+		w.object.Spec.StorageClassName = defaultClass(ctx, storageClasses,
+			"storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
 	}
 	return nil
 }
