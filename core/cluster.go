@@ -35,9 +35,6 @@ type Cluster struct {
 // resources answers for the API's resources in whichever cluster the request is bound to.
 var resources = api.Transact(resource.BodyLimit, http.HandlerFunc(api.Route))
 
-// guarded is the way in for clients, whose bodies are measured before they are decoded.
-var guarded = limits.Guard(resource.BodyLimit, api.Fail, resources)
-
 // inside is the way in for the cluster's own requests.
 var inside = api.Prepare(resources)
 
@@ -90,12 +87,14 @@ func start(options Options, state *store.Store) *Cluster {
 
 	route := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if api.IsAPIPath(r.URL.Path) {
-			guarded.ServeHTTP(w, r)
+			resources.ServeHTTP(w, r)
 		} else {
 			others.ServeHTTP(w, r)
 		}
 	})
-	handler := api.Guard(api.Prepare(identity.Authenticate(options.Token, requests.Wrap(identity.Authorize(injector.Wrap(route))))))
+	// The request log is the first to decode a body, so the limits come before it.
+	measured := limits.Guard(resource.BodyLimit, api.Fail, requests.Wrap(identity.Authorize(injector.Wrap(route))))
+	handler := api.Guard(api.Prepare(identity.Authenticate(options.Token, measured)))
 	return &Cluster{options, state, manager, handler}
 }
 

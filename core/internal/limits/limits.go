@@ -24,9 +24,10 @@ var ErrTooDeep = apierrors.NewBadRequest(fmt.Sprintf("the object is nested more 
 
 // Guard answers through fail for a request whose body is past a limit. A body over bodyLimit is left for
 // next to refuse, as is one that is merely malformed, so that the client gets the real server's words.
+// The control routes take other bodies, and check them themselves.
 func Guard(bodyLimit int64, fail func(http.ResponseWriter, *http.Request, error), next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodGet || r.Method == http.MethodHead || r.Body == nil {
+		if r.Method == http.MethodGet || r.Method == http.MethodHead || r.Body == nil || strings.HasPrefix(r.URL.Path, "/_kubepen/") {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -34,8 +35,8 @@ func Guard(bodyLimit int64, fail func(http.ResponseWriter, *http.Request, error)
 		_, err := body.ReadFrom(io.LimitReader(r.Body, bodyLimit+1))
 		if err != nil {
 			err = apierrors.NewBadRequest("the request's body could not be read: " + err.Error())
-		} else if int64(body.Len()) <= bodyLimit {
-			err = Body(r.Header.Get("Content-Type"), body.Bytes())
+		} else {
+			err = Body(r.Header.Get("Content-Type"), body.Bytes()[:min(int64(body.Len()), bodyLimit)])
 		}
 		if err != nil {
 			fail(w, r, err)
