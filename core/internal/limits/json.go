@@ -6,8 +6,14 @@ import (
 	"fmt"
 	"strings"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
+
+// The patcher copies without bound unless a server sets this global, as kube-apiserver does.
+func init() {
+	jsonpatch.AccumulatedCopySizeLimit = 3 << 20
+}
 
 // JSON returns ErrTooDeep if the text is nested more than depth levels deep.
 func JSON(text []byte, depth int) error {
@@ -56,9 +62,9 @@ func keyDepth(quoted []byte) int {
 var errDeepens = apierrors.NewBadRequest(fmt.Sprintf(
 	"the patch's copy and move operations add up to more than %d levels of nesting, which is Kubepen's limit", Depth))
 
-// jsonPatch bounds the object that a patch builds, which is encoded before anything else can look at it.
+// patchDepth bounds the object that a patch builds, which is encoded before anything else can look at it.
 // Each copy of a part into itself can double its depth.
-func jsonPatch(body []byte) error {
+func patchDepth(body []byte) error {
 	// The list and the operation are two levels around a value.
 	if err := JSON(body, Depth+2); err != nil {
 		return err

@@ -56,7 +56,7 @@ func Body(contentType string, body []byte) error {
 	case strings.Contains(contentType, runtime.ContentTypeProtobuf):
 		return protobufBody(body)
 	case strings.Contains(contentType, string(types.JSONPatchType)):
-		return jsonPatch(body)
+		return patchDepth(body)
 	default:
 		return JSON(body, Depth)
 	}
