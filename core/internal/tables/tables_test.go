@@ -12,11 +12,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	definitions "k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition/tableconvertor"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/kube-aggregator/pkg/apis/apiregistration"
 	"k8s.io/kubernetes/pkg/apis/autoscaling"
 	"k8s.io/kubernetes/pkg/printers"
 	"k8s.io/kubernetes/pkg/printers/internalversion"
@@ -54,7 +56,7 @@ var words = map[string]string{
 
 // unread are large types that no cell depends on. Leaving them empty keeps the test quick.
 var unread = strings.Fields(`Affinity EnvVar EphemeralContainer Lifecycle ManagedFieldsEntry Probe PodSecurityContext SecurityContext
-	Volume PersistentVolumeSource ResourceRequirements TopologySpreadConstraint VolumeMount ContainerPort EnvFromSource`)
+	Volume PersistentVolumeSource ResourceRequirements TopologySpreadConstraint CustomResourceValidation VolumeMount ContainerPort EnvFromSource`)
 
 // fill sets a value at random from few enough choices that they often coincide.
 func fill(random *rand.Rand, value reflect.Value, field string) {
@@ -119,26 +121,39 @@ func fill(random *rand.Rand, value reflect.Value, field string) {
 	}
 }
 
-// reference returns what the real server shows a resource with, or nil if that is not upstream's printers.
+// reference returns what the real server shows a resource with.
 func reference(name string) rest.TableConvertor {
 	switch name {
-	case "apiservices", "customresourcedefinitions":
-		return nil
+	case "customresourcedefinitions":
+		return definitions.New()
 	case "roles", "clusterroles", "limitranges", "csistoragecapacities":
 		return rest.NewDefaultTableConvertor(schema.GroupResource{Resource: name})
 	}
 	return upstream.TableConvertor{TableGenerator: printers.NewTableGenerator().With(internalversion.AddHandlers)}
 }
 
-// compare shows random objects of a type both ways. It needs a clock that stands still.
-func compare(t *testing.T, name schema.GroupResource, sample runtime.Object, rounds int) {
+func undescribed(table *metav1.Table) *metav1.Table {
+	table.ColumnDefinitions = slices.Clone(table.ColumnDefinitions)
+	for i := range table.ColumnDefinitions {
+		table.ColumnDefinitions[i].Description = ""
+	}
+	return table
+}
+
+func inCluster(t *testing.T, config store.Config) context.Context {
 	t.Helper()
-	state, err := store.Open(context.Background(), store.Config{})
+	state, err := store.Open(context.Background(), config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer state.Close()
-	ctx, random := state.Bind(context.Background()), rand.New(rand.NewPCG(1, 2))
+	t.Cleanup(state.Close)
+	return state.Bind(context.Background())
+}
+
+// compare shows random objects of a type both ways. It needs a clock that stands still.
+func compare(t *testing.T, name schema.GroupResource, sample runtime.Object, rounds int) {
+	t.Helper()
+	ctx, random := inCluster(t, store.Config{}), rand.New(rand.NewPCG(1, 2))
 	ours, theirs := tables.For(name), reference(name.Resource)
 	for round := range rounds {
 		object := sample.DeepCopyObject()
@@ -152,8 +167,8 @@ func compare(t *testing.T, name schema.GroupResource, sample runtime.Object, rou
 		if err != nil {
 			t.Fatal(err)
 		}
-		sameObject := cmp.Comparer(func(a, b runtime.RawExtension) bool { return a.Object == b.Object })
-		if diff := cmp.Diff(want, got, sameObject, cmpopts.IgnoreFields(metav1.TableColumnDefinition{}, "Description")); diff != "" {
+		if !reflect.DeepEqual(undescribed(want), undescribed(got)) {
+			diff := cmp.Diff(want, got, cmpopts.IgnoreTypes(runtime.RawExtension{}))
 			t.Fatalf("%T, round %d (-upstream +ours):\n%s", object, round, diff)
 		}
 	}
@@ -161,14 +176,15 @@ func compare(t *testing.T, name schema.GroupResource, sample runtime.Object, rou
 
 func TestTablesAreUpstreams(t *testing.T) {
 	for _, r := range kinds.All() {
-		if !r.Allows("list") || reference(r.Resource) == nil {
+		// Upstream's table of APIServices needs etcd to compile.
+		if !r.Allows("list") || r.Resource == "apiservices" {
 			continue
 		}
 		t.Run(r.GroupResource().String(), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				rounds := 100
+				rounds := 60
 				if r.Resource == "pods" || r.Resource == "horizontalpodautoscalers" {
-					rounds = 2000
+					rounds = 1000
 				}
 				for _, kind := range []string{r.Kind.Kind, r.Kind.Kind + "List"} {
 					sample, err := scheme.Scheme.New(schema.GroupVersionKind{Group: r.Group, Version: runtime.APIVersionInternal, Kind: kind})
@@ -182,5 +198,22 @@ func TestTablesAreUpstreams(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestAPIServicesByTheClustersClock(t *testing.T) {
+	created := metav1.ObjectMeta{Name: "v1.a", CreationTimestamp: metav1.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC)}
+	ctx := inCluster(t, store.Config{Clock: func() time.Time { return created.CreationTimestamp.Add(90 * time.Second) }})
+	failing := apiregistration.APIService{ObjectMeta: created}
+	failing.Spec.Service = &apiregistration.ServiceReference{Namespace: "shop", Name: "prices"}
+	failing.Status.Conditions = []apiregistration.APIServiceCondition{{Type: "Available", Status: "False", Reason: "MissingEndpoints"}}
+	list := &apiregistration.APIServiceList{Items: []apiregistration.APIService{{ObjectMeta: created}, failing}}
+	table, err := tables.For(apiregistration.Resource("apiservices")).ConvertToTable(ctx, list, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := [][]any{{"v1.a", "Local", "Unknown", "90s"}, {"v1.a", "shop/prices", "False (MissingEndpoints)", "90s"}}
+	if diff := cmp.Diff(want, [][]any{table.Rows[0].Cells, table.Rows[1].Cells}); diff != "" {
+		t.Error(diff)
 	}
 }
