@@ -136,7 +136,8 @@ type move struct {
 
 // moves returns each change of one decision, those first that are likeliest to mend the first fault.
 func (t trial) moves() (moves []move) {
-	if len(t.faults) == 0 {
+	// An object that was cut short cannot be mended, and is slow to try.
+	if len(t.faults) == 0 || t.values >= valueLimit {
 		return nil
 	}
 	fault := t.faults[0]

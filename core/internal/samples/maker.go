@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// valueLimit bounds the work on a schema that asks for more than any sample should hold.
+	// valueLimit bounds the work on a schema that asks for more than any sample should hold. A long string counts as several.
 	valueLimit = 2000
 	// shownLimit is how many optional fields of the spec a sample shows unasked.
 	shownLimit = 6
@@ -81,6 +81,7 @@ func (m *maker) value(schema *structural.Structural, path string, nth int) any {
 		options = slices.Concat(options, anys(numbers(limits, true)), anys(texts(schema)))
 	case schema.Type == "string":
 		options = append(options, anys(texts(schema))...)
+		m.values += int(min(ptr.Deref(limits.MinLength, 0), textLimit)) / 100
 	case schema.Type == "integer", schema.Type == "number":
 		options = append(options, anys(numbers(limits, schema.Type == "integer"))...)
 	case schema.Type == "boolean":
