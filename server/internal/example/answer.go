@@ -49,19 +49,6 @@ func (a Answer) Record() string {
 	return text + YAML(a.Documents...)
 }
 
-// YAML writes values that came from JSON, as kubectl lays them out.
-func YAML(documents ...any) string {
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	encoder.CompactSeqIndent()
-	for _, document := range documents {
-		_ = encoder.Encode(document) // JSON's types all have a YAML form, and a builder takes every write.
-	}
-	_ = encoder.Close()
-	return text.String()
-}
-
 // IsRecorded says whether a tidy block is a recorded answer.
 func IsRecorded(text string) bool { return recordedMark.MatchString(text) }
 

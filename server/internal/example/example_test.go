@@ -3,6 +3,7 @@ package example_test
 import (
 	"errors"
 	"net/url"
+	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -63,9 +64,9 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-// FuzzRecord holds that an answer matches its own record, which is why a second update changes nothing.
+// FuzzRecord holds that an answer comes back whole from its record, which is why a second update changes nothing.
 func FuzzRecord(f *testing.F) {
-	for _, text := range []string{"yes", "2026-01-01T00:00:00Z", " a\n\n", "a\u00a0b", "# Warning: x", "---", "\t"} {
+	for _, text := range []string{"yes", "2026-01-01T00:00:00Z", " a\n\n", "\u00a0", "<<", "a\n\n", "a\n\t", "\ta\nb", "# Warning: x", "---", "\t"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -74,8 +75,9 @@ func FuzzRecord(f *testing.F) {
 			return
 		}
 		answer := example.Answer{Code: 200, Documents: []any{text, map[string]any{text: []any{text}}}}
-		if matches, err := answer.Matches(example.Tidy(answer.Record())); !matches {
-			t.Fatalf("%q does not match itself: %v", answer.Record(), err)
+		back, err := example.ReadRecorded(example.Tidy(answer.Record()))
+		if err != nil || !reflect.DeepEqual(back, answer) {
+			t.Fatalf("%q came back as %#v: %v", answer.Record(), back, err)
 		}
 	})
 }
