@@ -1,0 +1,107 @@
+// The main journey in Firefox. Playwright drives only its own build, so the page runs the steps and reports back.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import test from "node:test";
+import { dist, patience, serveFiles } from "../../test/browser.mjs";
+
+const find = "command -v firefox-esr || true";
+const firefox = process.env.FIREFOX ?? execFileSync("sh", ["-c", find], { encoding: "utf8" }).trim();
+
+const preferences = {
+  // Firefox then stops the worker soon after the page leaves it alone.
+  "dom.serviceWorkers.idle_timeout": 5000,
+  "dom.serviceWorkers.idle_extended_timeout": 30_000,
+  // A new profile would otherwise look for updates and settings on the network.
+  "network.dns.disabled": true,
+  "network.captive-portal-service.enabled": false,
+  "network.connectivity-service.enabled": false,
+  "browser.shell.checkDefaultBrowser": false,
+  "browser.aboutwelcome.enabled": false,
+  "datareporting.policy.dataSubmissionEnabled": false,
+};
+
+/** Runs in the playground's page, on the first visit and again after its reload. */
+async function journey() {
+  const pods = "/api/v1/namespaces/default/pods";
+  const until = async (holds) => {
+    while (!(await holds())) await new Promise((resolve) => setTimeout(resolve, 50));
+  };
+  const send = (method, path, type, body) =>
+    fetch(path, { method, body: JSON.stringify(body), headers: { "content-type": `application/${type}` } });
+  const seen = JSON.parse(sessionStorage.seen ?? "{}");
+
+  if (location.pathname === "/empty.html") {
+    // No page uses the cluster now, and a worker holds its lock for as long as it lives.
+    await until(async () => (await navigator.locks.query()).held.length === 0);
+    location.href = "/?controllers=none";
+    return undefined;
+  }
+  setInterval(() => navigator.serviceWorker.controller?.postMessage("ping"), 200);
+  await until(async () => navigator.serviceWorker.controller && (await fetch("/version")).ok);
+  if (seen.events) {
+    seen.afterStop = (await (await fetch(`${pods}/web`)).json()).metadata.labels;
+    return seen;
+  }
+
+  const watch = (await fetch(`${pods}?watch=true`)).body.pipeThrough(new TextDecoderStream()).getReader();
+  const pod = { metadata: { name: "web" }, spec: { containers: [{ name: "web", image: "nginx" }] } };
+  seen.created = (await send("POST", pods, "json", pod)).status;
+  seen.patched = (await send("PATCH", `${pods}/web`, "merge-patch+json", { metadata: { labels: { a: "b" } } })).status;
+  let text = "";
+  while (text.split("\n").length < 3) text += (await watch.read()).value;
+  seen.events = text.split("\n", 2).map((line) => JSON.parse(line).type);
+  await watch.cancel();
+  sessionStorage.seen = JSON.stringify(seen);
+  location.href = "/empty.html";
+  return undefined;
+}
+
+const options = { skip: !firefox && "there is no firefox-esr on the path, and no $FIREFOX", timeout: 5 * patience };
+
+test("Firefox goes through create, watch, patch, a stopped worker and a new load", options, async (t) => {
+  const tag = '<script type="module" src="/journey.js"></script>';
+  const pages = {
+    "/": (await readFile(join(dist, "index.html"), "utf8")).replace("</head>", `${tag}</head>`),
+    "/empty.html": `<!doctype html>${tag}`,
+    "/journey.js": `const seen = await (${journey})().catch((error) => ({ error: String(error) }));
+      if (seen) fetch("/report", { method: "POST", body: JSON.stringify(seen) });`,
+  };
+  let handle;
+  const reported = new Promise((resolve) => {
+    handle = async (request, response) => {
+      if (request.url !== "/report") return false;
+      resolve(await json(request));
+      return response.end();
+    };
+  });
+  const server = await serveFiles({ pages, handle });
+  const profile = await mkdtemp(join(tmpdir(), "kubepen-firefox-"));
+  const lines = Object.entries(preferences).map(([name, value]) => `user_pref("${name}", ${value});`);
+  await writeFile(join(profile, "user.js"), lines.join("\n"));
+
+  const args = ["--headless", "--no-remote", "--profile", profile, `${server.url}?controllers=none`];
+  const browser = spawn(firefox, args, { stdio: "ignore", env: { ...process.env, HOME: profile } });
+  const exited = once(browser, "exit");
+  t.after(async () => {
+    browser.kill();
+    await Promise.all([exited, server.close()]);
+    await rm(profile, { recursive: true, force: true, maxRetries: 10 });
+  });
+
+  assert.deepEqual(await Promise.race([reported, exited]), {
+    created: 201,
+    patched: 200,
+    events: ["ADDED", "MODIFIED"],
+    afterStop: { a: "b" },
+  });
+  assert.deepEqual(
+    server.requests.filter((request) => / \/(api|version|openapi|_kubepen)/.test(request)),
+    [],
+  );
+});
