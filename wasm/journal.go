@@ -96,7 +96,7 @@ func abortCause(cause safejs.Value) error {
 	}
 	name := must(must(cause.Get("name")).String())
 	if name == "QuotaExceededError" {
-		return errors.New("the browser's storage for this site is full: delete objects or free some disk space")
+		return errors.New("the browser's storage for this site is full: free some disk space, or download a snapshot and clear the site's data")
 	}
 	return fmt.Errorf("the browser's storage failed with %s: %s", name, must(must(cause.Get("message")).String()))
 }

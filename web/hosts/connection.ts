@@ -2,7 +2,16 @@
 
 import { ClosedError, EngineStoppedError } from "./errors.ts";
 import type { Mode } from "./options.ts";
-import { Ask, type Bytes, packRequest, type Receiver, Reply, type Send, unpackAnswer } from "./protocol.ts";
+import {
+  type Answer,
+  Ask,
+  type Bytes,
+  packRequest,
+  type Receiver,
+  Reply,
+  type Send,
+  unpackAnswer,
+} from "./protocol.ts";
 
 /** What the engine needs to start a cluster. */
 export interface Settings {
@@ -39,6 +48,8 @@ export class Connection implements Receiver {
   /** Told when the first call begins and when the last one ends. */
   onBusy?: (busy: boolean) => void;
   onStopped?: () => void;
+  /** A host's last word on an answer, or on the beginning of one that streams. */
+  adapt = (answer: Answer, _streams: boolean) => answer;
 
   readonly #calls = new Map<number, Call>();
   #send: Send = () => {};
@@ -91,12 +102,12 @@ export class Connection implements Receiver {
     if (!call) return;
     switch (reply) {
       case Reply.whole: {
-        const { body, ...init } = unpackAnswer(bytes);
+        const { body, ...init } = this.adapt(unpackAnswer(bytes), false);
         this.#finish(id)?.resolve(new Response(bodilessStatuses.includes(init.status) ? null : body, init));
         break;
       }
       case Reply.head: {
-        const { body, ...init } = unpackAnswer(bytes);
+        const { body, ...init } = this.adapt(unpackAnswer(bytes), true);
         call.resolve(new Response(this.#stream(id, call, body), init));
         break;
       }

@@ -55,7 +55,13 @@ export function packRequest(cluster: number, request: Request, url: string, body
 
 const userAgent = "process" in globalThis ? "node" : navigator.userAgent;
 
-export function unpackAnswer(message: Bytes): { status: number; headers: [string, string][]; body: Bytes } {
+export interface Answer {
+  status: number;
+  headers: [string, string][];
+  body: Bytes;
+}
+
+export function unpackAnswer(message: Bytes): Answer {
   let head = "";
   let at = 0;
   while (message[at] !== newline || message[at + 1] !== newline) head += String.fromCharCode(message[at++] as number);

@@ -10,6 +10,7 @@ import { EngineStoppedError, messageOf } from "../errors.ts";
 import type { Greeting } from "../greeting.ts";
 import { takeLock } from "../lock.ts";
 import { applyFiles, type ManifestFile } from "../manifests.ts";
+import { adaptAnswer } from "./quirks.ts";
 import { notify, onNotice, scopeName, servesPlayground } from "./scope.ts";
 
 /** The browser gives this site no IndexedDB. */
@@ -134,6 +135,7 @@ async function open(greeting?: Greeting): Promise<Session> {
 async function startEngine(files: Files): Promise<Connection> {
   const module = await compile(files.engine);
   engine = await Connection.to((receiver) => runEngine(module, assetLoader(files), receiver));
+  engine.adapt = adaptAnswer;
   engine.onStopped = () => {
     engine = undefined;
     // The engine's calls fail first: closing would end its watches as if all were well.

@@ -1,0 +1,22 @@
+// Makes up for what browsers do to an answer on its way from a service worker to a page.
+
+import type { Answer } from "../protocol.ts";
+
+const isFirefox = navigator.userAgent.includes("Firefox/");
+
+export function adaptAnswer(answer: Answer, streams: boolean): Answer {
+  if (!isFirefox) return { ...answer, headers: answer.headers.map(([name, value]) => [name, beforeEncoding(value)]) };
+  // Firefox shows a page no answer before its body's first byte, and a watch may have none yet. JSON allows a space.
+  const isJSON = answer.headers.some(([name, value]) => name === "Content-Type" && value.includes("json"));
+  return streams && isJSON && answer.body.length === 0 ? { ...answer, body: Uint8Array.of(0x20) } : answer;
+}
+
+/**
+ * Chromium encodes a header as UTF-8 once more, so it is given the text and not its bytes. It takes only Latin-1:
+ * other characters are spelled out, with the backslash doubled as in a warning's quoted text.
+ */
+function beforeEncoding(bytes: string): string {
+  if (!/[\x80-\xff]/.test(bytes)) return bytes;
+  const text = new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
+  return text.replace(/[\u0100-\uffff]/g, (unit) => `\\\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
