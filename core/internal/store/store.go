@@ -36,7 +36,7 @@ type Store struct {
 	// cannot starve a request, and a waiter can give up.
 	turn     chan struct{}
 	receipts receipts
-	// draws counts the transactions since the last commit that took ids.
+	// draws counts the transactions that have taken ids at this revision.
 	draws uint64
 
 	// feed guards the history and the subscriptions, and keeps them in step with latest.

@@ -82,7 +82,10 @@ func (s *Store) commit(ctx context.Context, tx *Tx) error {
 			return insufficientStorage("the write could not be stored, and nothing was changed: %v", err)
 		}
 	}
-	s.receipts, s.draws = receipts, 0
+	s.receipts = receipts
+	if len(tx.changes) > 0 {
+		s.draws = 0
+	}
 	s.publish(tx.view, tx.changes)
 	return nil
 }
