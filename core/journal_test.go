@@ -1,0 +1,159 @@
+package core_test
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"io/fs"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/kubepen/kubepen/core"
+)
+
+const requestID = "Kubepen-Request-Id"
+
+var writeSamples = flag.Bool("write-samples", false, "write a sample of each stored format's version that has none")
+
+func generatedConfigMap(s session, id string) reply {
+	return s.send(http.MethodPost, configMapsPath, `{"metadata":{"generateName":"once-"},"unknown":1}`, requestID, id)
+}
+
+// A sample stands for what people have stored, so it is never written again.
+func TestTheCommittedSamplesOpen(t *testing.T) {
+	if *writeSamples {
+		journal := &mapJournal{}
+		s := newSession(t, journal.options()).furnish()
+		generatedConfigMap(s, "sample").ok()
+		snapshot, _ := json.MarshalIndent(json.RawMessage(s.snapshot()), "", " ")
+		// The default roles are most of a journal, and add nothing to a sample.
+		for _, path := range []string{"clusterroles", "clusterrolebindings", "namespaces/kube-system/roles", "namespaces/kube-system/rolebindings"} {
+			s.send(http.MethodDelete, "/apis/rbac.authorization.k8s.io/v1/"+path, "").ok()
+		}
+		records, _ := json.MarshalIndent(journal.records, "", " ")
+		for name, data := range map[string][]byte{"testdata/journal-v1.json": records, "testdata/snapshot-v1.json": snapshot} {
+			if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+				if err := os.WriteFile(name, append(data, '\n'), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+		}
+	}
+
+	s := newSession(t, sampleJournal(t).options())
+	s.wantFurnished()
+	revision := s.revision()
+	s.get(configMapsPath + "/" + generatedConfigMap(s, "sample").object().GetName()).ok()
+	wantSame(t, "the revision after the sample's request is sent again", revision, s.revision())
+
+	s = newSession(t, repeatable())
+	s.restore(readSample(t, "snapshot-v1.json")).ok()
+	s.wantFurnished()
+}
+
+func sampleJournal(t testing.TB) *mapJournal {
+	journal := &mapJournal{}
+	if err := json.Unmarshal([]byte(readSample(t, "journal-v1.json")), &journal.records); err != nil {
+		t.Fatal(err)
+	}
+	return journal
+}
+
+func TestAReopenedClusterIsTheSame(t *testing.T) {
+	journal := &mapJournal{}
+	s := newSession(t, journal.options()).furnish()
+	reopened := newSession(t, journal.copy().options())
+	wantSame(t, "objects", s.snapshot(), reopened.snapshot())
+	wantSame(t, "a list, with its versions", s.get(configMapsPath).list(), reopened.get(configMapsPath).list())
+
+	// The history is not stored, so an older watch must be told to list again.
+	watch := reopened.watch(configMapsPath + "?watch=1&resourceVersion=1")
+	defer watch.abort()
+	wantSame(t, "an old watch's code", any(int64(410)), watch.next().Object.Object["code"])
+}
+
+func TestAFailedCommitChangesNothing(t *testing.T) {
+	journal := &mapJournal{}
+	s := newSession(t, journal.options())
+	s.apply(configMapJSON("kept", "1")).ok()
+	before, revision := s.snapshot(), s.revision()
+	watch := s.watch(configMapsPath + "?watch=1&resourceVersion=" + revision)
+	defer watch.abort()
+
+	journal.setFull(true)
+	for _, answer := range []reply{
+		generatedConfigMap(s, "retried"),
+		s.merge(configMapsPath+"/kept", `{"data":{"value":"2"}}`),
+		s.send(http.MethodDelete, configMapsPath+"/kept", ""),
+		s.send(http.MethodDelete, configMapsPath, ""),
+		s.apply(readSample(t, "shop.yaml")),
+		s.restore(readSample(t, "snapshot-v1.json")),
+		s.send(http.MethodPost, "/_kubepen/reset", ""),
+		s.send(http.MethodPut, "/_kubepen/controllers", `{"mode":"all"}`),
+	} {
+		answer.refused(507, "the disk is full", "nothing was changed")
+	}
+	wantSame(t, "memory", before, s.snapshot())
+	wantSame(t, "the revision", revision, s.revision())
+	wantSame(t, "the journal", before, newSession(t, journal.copy().options()).snapshot())
+
+	journal.setFull(false)
+	created, first := generatedConfigMap(s, "retried").object(), watch.next()
+	wantSame(t, "the first event", created, &first.Object)
+	wantSame(t, "the journal once there is room", s.snapshot(), newSession(t, journal.copy().options()).snapshot())
+}
+
+func TestARequestSentAgainIsAppliedOnce(t *testing.T) {
+	for name, write := range map[string]func(session) reply{
+		"a create": func(s session) reply { return generatedConfigMap(s, "id") },
+		"a delete": func(s session) reply { return s.send(http.MethodDelete, viewRolePath, "", requestID, "id") },
+		"manifests": func(s session) reply {
+			return s.send(http.MethodPost, manifestsPath, "apiVersion: v1\nkind: Endpoints\nmetadata: {generateName: once-}", requestID, "id")
+		},
+		"a reset": func(s session) reply { return s.send(http.MethodPost, "/_kubepen/reset", "", requestID, "id") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			journal := &mapJournal{}
+			s := newSession(t, journal.options())
+			s.apply(configMapNamed("earlier")).ok()
+			first := write(s).ok()
+			s.apply(configMapNamed("later")).ok()
+			for _, s := range []session{s, newSession(t, journal.copy().options())} {
+				revision := s.revision()
+				again := write(s)
+				wantSame(t, "the answer", []any{first.Code, first.Body.String(), first.warnings()}, []any{again.Code, again.Body.String(), again.warnings()})
+				wantSame(t, "the revision", revision, s.revision())
+			}
+		})
+	}
+}
+
+func TestAnUnreadableJournalIsReportedAndLeftAlone(t *testing.T) {
+	const greeting = "object/configmaps/shop/greeting"
+	sample := sampleJournal(t)
+	for name, c := range map[string]struct{ key, record, cause string }{
+		"newer":           {"cluster", `{"version":2,"revision":5}`, "version 2, from a newer release"},
+		"no header":       {"cluster", "", `record "cluster"`},
+		"a short object":  {greeting, "abc", greeting},
+		"a cut object":    {greeting, string(sample.records[greeting][:60]), greeting},
+		"another kind":    {"object/pods/shop/greeting", string(sample.records[greeting]), "object/pods/shop/greeting"},
+		"another name":    {"object/configmaps/shop/other", string(sample.records[greeting]), "object/configmaps/shop/other"},
+		"a late revision": {greeting, "\x7f" + string(sample.records[greeting][1:]), greeting},
+		"a cut receipt":   {"receipt/sample", `{"code":`, "receipt/sample"},
+		"a bad receipt":   {"receipt/sample", `{"code":0}`, "receipt/sample"},
+	} {
+		journal := sample.copy()
+		journal.records[c.key] = []byte(c.record)
+		before := journal.copy()
+		cluster, err := core.New(journal.options())
+		if err == nil {
+			cluster.Close()
+		}
+		if err == nil || !strings.Contains(err.Error(), c.cause) {
+			t.Errorf("%s: want an error that names %q, got %v", name, c.cause, err)
+		}
+		wantSame(t, "the journal", before.records, journal.records)
+	}
+}
