@@ -1,0 +1,34 @@
+// The tutorials pass `kubepen check`, and a reader of them gets the recorded answers from a plain file server.
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { answerOf, assertAsRecorded, run } from "../../web/example/reader.mjs";
+import { dist, kubepen, openSite, serveFiles } from "../../web/test/browser.mjs";
+
+const here = fileURLToPath(new URL(".", import.meta.url));
+const site = await openSite(await serveFiles({ folders: { "/project/kubepen/": dist, "/project/": here } }));
+
+test("the tutorials and the author's guide pass kubepen check", () => {
+  const { status, stdout } = spawnSync(kubepen, ["check", ".", "../../docs/authoring.md"], {
+    cwd: here,
+    encoding: "utf8",
+  });
+  assert.equal(status, 0, stdout);
+  assert.match(stdout, /^ok: \d+ examples in 3 pages/);
+});
+
+for (const [name, count] of Object.entries({ "clusterversionoperator.html": 8, "core.html": 7 })) {
+  test(`${name} runs under /project/ as recorded`, async (t) => {
+    const page = await site.visit(t, `project/${name}`);
+    const examples = await page.locator("kubepen-example").all();
+    assert.equal(examples.length, count);
+    const recorded = await Promise.all(examples.map(answerOf));
+    for (const example of examples) await run(example);
+    for (const [index, example] of examples.entries()) await assertAsRecorded(example, recorded[index]);
+    assert.deepEqual(
+      site.requests.filter((request) => !request.startsWith("GET /project/")),
+      [],
+    );
+  });
+}
