@@ -34,7 +34,7 @@ let opening: Promise<Session> | undefined;
 
 function inTurn<T>(work: () => Promise<T>): Promise<T> {
   queued++;
-  const result = queue.then(work).finally(() => queued--);
+  const result = queue.then(() => work()).finally(() => queued--);
   queue = result.catch(() => {});
   return result;
 }

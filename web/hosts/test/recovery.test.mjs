@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import test from "node:test";
-import { dist, openSite, pageFetch, serveFiles, until, untilIntercepted } from "../../test/browser.mjs";
+import { dist, openSite, pageFetch, serveFiles, stopWorkers, until, untilIntercepted } from "../../test/browser.mjs";
 import { configMap, configMaps, newTab, openWatch, serveWithEmptyPage, start, watchEnd, watched } from "./pages.mjs";
 
 /**
@@ -81,6 +81,8 @@ test("after a panic, open watches fail and the next request finds the objects", 
   const page = await site.visit(t, "empty.html");
   await start(page, "intercept", { controllers: "none" });
   await pageFetch(page, "POST", configMaps, configMap("kept"));
+  // The engine that panics is then one that a request started, with no page's greeting.
+  await stopWorkers(page);
   await openWatch(page, `${configMaps}?watch=true`);
   await page.evaluate(() => {
     const { port1, port2 } = new MessageChannel();
