@@ -21,7 +21,7 @@ import (
 
 // This file turns the libraries' errors into the causes that people can act on.
 
-type patterns struct{ parserError, template, tab, badSeparator, jsonStart *regexp.Regexp }
+type patterns struct{ parserError, template, tab, badSeparator, jsonStart, goValue *regexp.Regexp }
 
 var known = sync.OnceValue(func() patterns {
 	return patterns{
@@ -30,6 +30,7 @@ var known = sync.OnceValue(func() patterns {
 		template:     regexp.MustCompile(`(?m)^[ \t-]*(?:[^\s#"'][^#"'\n]*:[ \t]+)?\{\{`),
 		tab:          regexp.MustCompile(`(?m)^ *\t`),
 		badSeparator: regexp.MustCompile(`(?m)^---[ \t\r]*[^\s#]`),
+		goValue:      regexp.MustCompile(`&value\.\w+\{Value:(.*)\}`),
 		jsonStart:    regexp.MustCompile(`^\s*\{\s*"`),
 	}
 })
@@ -72,7 +73,19 @@ func explainSyntax(at place, text []byte, err error) error {
 	if found := known().template.FindIndex(text); found != nil && (parts[1] == "" || atOffset(found[1]).line <= line+1) {
 		return atOffset(found[1]).refuse(`"{{" starts a template that was not rendered: for a Helm chart, apply the output of "helm template" (%.200s)`, problem)
 	}
+	for _, stray := range strays {
+		if offset := bytes.Index(text, []byte(stray.text)); offset >= 0 && atOffset(offset).line <= line && atOffset(offset).line >= line-2 {
+			return atOffset(offset).refuse("%s (%.200s)", stray.advice, problem)
+		}
+	}
 	return at.onLine(line).refuse("this is not valid YAML: %.200s", problem)
+}
+
+// strays come along when a manifest is copied from a page or a chat. One is blamed if the parser stopped near it.
+var strays = []struct{ text, advice string }{
+	{"```", "this line is a Markdown fence: leave it out"},
+	{"\u00a0", "this line has a no-break space, which YAML takes for a letter: use a plain space"},
+	{"// ", `neither YAML nor JSON has "//" comments`},
 }
 
 // wasRemoved is true of the built-in groups' betas, and of the group that their kinds moved out of.
@@ -119,7 +132,7 @@ func explainUnknownKind(view store.View, apiVersion, kind string) error {
 // blameManifest makes a 400 of server-side apply's 500 for an unknown field or a value of the wrong type.
 func blameManifest(err error) error {
 	if strings.HasPrefix(err.Error(), "failed to create typed patch object") {
-		return apierrors.NewBadRequest(err.Error())
+		return apierrors.NewBadRequest(known().goValue.ReplaceAllString(err.Error(), "$1"))
 	}
 	return err
 }
