@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 )
 
@@ -127,4 +128,17 @@ func TestManagersElectALeaderThatReconciles(t *testing.T) {
 	s.run("kubectl delete widget a")
 	s.run("kubectl get configmap farewell")
 	s.eventually(colour, "NotFound")
+}
+
+func TestEnvtestTakesTheClusterAsAnExistingOne(t *testing.T) {
+	ctrl.SetLogger(logr.Discard())
+	t.Setenv("USE_EXISTING_CLUSTER", "true")
+	environment := &envtest.Environment{CRDDirectoryPaths: []string{"testdata/chart/crds"}}
+	_, err := environment.Start()
+	must(t, err)
+	newShell(t).run("kubectl get gadgets.chart.example.com", "^No resources found")
+	// Helm's test must find the CRD absent.
+	must(t, envtest.UninstallCRDs(config, environment.CRDInstallOptions))
+	must(t, environment.Stop())
+	newShell(t).eventually("kubectl get crd gadgets.chart.example.com", "NotFound")
 }
