@@ -13,8 +13,8 @@ export interface Target {
 
 export interface Ready {
   draft: Draft;
-  /** Set if the request is about an object that does not exist yet: its name, and the request that makes it. */
-  missing?: { name: string; create: Draft };
+  /** Set if the request is about an object that does not exist yet: what to call it, and the request that makes it. */
+  missing?: { label: string; create: Draft };
 }
 
 function sampleOf(fetch: Fetch, apiVersion: string, kind: string, namespace: string): Promise<ApiObject> {
@@ -44,7 +44,24 @@ export function samplePatch(type: string, subresource: string, object: Patchable
   return toYaml({ apiVersion, kind, ...change, metadata: identity });
 }
 
-/** Without a target the request is about the kind's sample, so that a Delete never aims at something of the user's. */
+const renamed = (object: ApiObject, name: string): ApiObject => ({ ...object, metadata: { ...object.metadata, name } });
+
+function missingFrom(collection: string, object: ApiObject): Ready["missing"] {
+  const create = { method: "POST", path: collection, headers: {}, body: toYaml(object) };
+  return { label: `${object.kind} “${object.metadata.name}”`, create };
+}
+
+/** A Pod can be bound only once, so a Binding needs one that the scheduler leaves alone. */
+async function readyBinding(fetch: Fetch, draft: Draft, name: string, namespace: string): Promise<Ready> {
+  const pods = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods`;
+  const body = toYaml(renamed(await sampleOf(fetch, "v1", "Binding", namespace), name));
+  const pod = renamed(await sampleOf(fetch, "v1", "Pod", namespace), name);
+  const unscheduled = { ...pod, spec: { schedulerName: "by-hand", ...(pod.spec as object) } };
+  const exists = await findObject(fetch, `${pods}/${name}`);
+  return { draft: { ...draft, body }, missing: exists ? undefined : missingFrom(pods, unscheduled) };
+}
+
+/** Without a target, a request that writes is about the sample's name and never about some other object. */
 export async function readyRequest(fetch: Fetch, kind: Kind, operation: Operation, target?: Target): Promise<Ready> {
   const { method, template, action, subresource, subject } = operation;
   const namespace = target?.namespace ?? "default";
@@ -56,6 +73,10 @@ export async function readyRequest(fetch: Fetch, kind: Kind, operation: Operatio
       .replace("{path}", "healthz");
   const draft: Draft = { method, path: fill(""), headers: {}, body: "" };
   if (action === "list") return { draft };
+  if (subject?.kind === "Binding" && !subject.group) {
+    const pod = "unscheduled";
+    return readyBinding(fetch, { ...draft, path: fill(pod) }, pod, namespace);
+  }
 
   const creatable = kind.verbs.includes("create");
   const sample = creatable ? await sampleOf(fetch, kind.apiVersion, kind.name, namespace) : undefined;
@@ -78,8 +99,7 @@ export async function readyRequest(fetch: Fetch, kind: Kind, operation: Operatio
     if (subject && subject.kind !== kind.name) {
       const apiVersion = [subject.group, subject.version].filter(Boolean).join("/");
       const other = method === "POST" ? undefined : await findObject(fetch, draft.path);
-      object = other ?? (await sampleOf(fetch, apiVersion, subject.kind, namespace));
-      object.metadata = { ...object.metadata, name };
+      object = other ?? renamed(await sampleOf(fetch, apiVersion, subject.kind, namespace), name);
     }
     if (method === "PATCH") draft.headers["Content-Type"] = patchTypes.merge;
     if (object) {
@@ -87,7 +107,5 @@ export async function readyRequest(fetch: Fetch, kind: Kind, operation: Operatio
         method === "PATCH" ? samplePatch(patchTypes.merge, subresource, object) : toYaml(withoutManagedFields(object));
     }
   }
-  if (stored || !sample) return { draft };
-  const body = toYaml({ ...sample, metadata: { ...sample.metadata, name } });
-  return { draft, missing: { name, create: { method: "POST", path: collection, headers: {}, body } } };
+  return { draft, missing: stored || !sample ? undefined : missingFrom(collection, renamed(sample, name)) };
 }

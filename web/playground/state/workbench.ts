@@ -98,7 +98,7 @@ export class Workbench extends Store {
       this.#set({
         draft,
         exchange: undefined,
-        missing: missing && { label: `${kind.name} “${missing.name}”`, create: () => create(missing.create) },
+        missing: missing && { label: missing.label, create: () => create(missing.create) },
       });
     });
   }

@@ -52,6 +52,7 @@ class Console extends View {
   allParameters = false;
   client: keyof typeof snippets = "curl";
   conversionError = "";
+  #setAside = "";
 
   protected override stores = () => [workbench, catalog, session, requestHistory];
 
@@ -61,6 +62,14 @@ class Console extends View {
     workbench.addEventListener("show", () =>
       requestAnimationFrame(() => this.contains(document.activeElement) || this.focus()),
     );
+  }
+
+  /** A delete would read an object as its options and refuse it, so the body waits until the method changes again. */
+  #chooseMethod(method: string): void {
+    const { draft } = workbench;
+    const body = method === "DELETE" ? "" : draft.body || this.#setAside;
+    this.#setAside = method === "DELETE" ? draft.body : "";
+    workbench.edit({ method, body });
   }
 
   #convert(format: string): void {
@@ -81,7 +90,7 @@ class Console extends View {
       if (workbench.activity !== "preparing") workbench.send();
     };
     return html`<form class="address" @submit=${submit}>
-      <select class="method" data-method=${method} aria-label="Method" @change=${(event: Event) => workbench.edit({ method: inputValue(event) })}>
+      <select class="method" data-method=${method} aria-label="Method" @change=${(event: Event) => this.#chooseMethod(inputValue(event))}>
         ${methods.map((each) => html`<option .selected=${live(each === method)}>${each}</option>`)}
       </select>
       <textarea aria-label="Path" rows="1" .value=${live(path)} spellcheck="false" autocapitalize="off" enterkeyhint="send"
