@@ -1,0 +1,113 @@
+// Every view, wide and narrow, light and dark: axe-core finds nothing serious, and nothing overflows.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import axe from "axe-core";
+import { openSite } from "../../test/browser.mjs";
+import { configMap, configMaps, sees, User } from "./user.mjs";
+
+const user = await User.forFile(await openSite());
+const { page, main } = user;
+await page.evaluate(axe.source);
+
+async function faults(view) {
+  const found = [];
+  for (const colorScheme of ["light", "dark"]) {
+    await page.emulateMedia({ colorScheme });
+    // Only colours differ between the two.
+    const options = { resultTypes: ["violations"], ...(colorScheme === "dark" && { runOnly: ["color-contrast"] }) };
+    const { violations } = await page.evaluate(
+      (options) => window.axe.run(options).then(({ violations }) => ({ violations })),
+      options,
+    );
+    for (const { id, impact, nodes } of violations) {
+      if (impact === "serious" || impact === "critical")
+        found.push(`${view}, ${colorScheme}: ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+    }
+  }
+  const overflows = () =>
+    [document.documentElement, document.querySelector(".panel")].some((box) => box.scrollWidth > box.clientWidth);
+  return (await page.evaluate(overflows)) ? [...found, `${view} overflows`] : found;
+}
+
+for (const width of [1440, 390]) {
+  test(`at ${width} px`, async () => {
+    await page.setViewportSize({ width, height: 850 });
+    const pane = (name) => width < 800 && user.press(name, page.getByRole("navigation", { name: "Panes" }));
+    const name = `shown-${width}`;
+    const found = [];
+    const check = async (view, text, within = main) => {
+      await sees(within, text);
+      found.push(...(await faults(view)));
+    };
+    const open = (fragment, text) => user.go(fragment).then(() => check(fragment, text));
+
+    await open("#/", "Guided tours");
+    await open("#/kinds/operator.openshift.io/v1alpha1/ClusterVersionOperator", "self >= oldSelf");
+    await open("#/import", "Or paste manifests here");
+    await open("#/cluster", "Snapshot");
+    await open("#/tours/rollout", "The picture appears");
+    await user.apply(configMap(name, { a: "one" }));
+    await open("#/kinds/core/v1/ConfigMap/objects", name);
+    await open(`#/kinds/core/v1/ConfigMap/objects/default/${name}`, "It has no owner");
+    await user.go("#/kinds/core/v1/ConfigMap/timeline");
+
+    await pane("Console");
+    await user.write("GET", `${configMaps}?watch=true&fieldSelector=metadata.name=${name}`);
+    await user.send();
+    await user.write("PATCH", `${configMaps}/${name}`, "data: {a: two}\nunknown: field");
+    await user.send();
+    await check("a diff and a watch", "MODIFIED", user.console);
+    await user.press("Close the watch");
+    await user.write("PATCH", `${configMaps}/${name}`, "data: {a b: c}");
+    await user.send();
+    await check("a refusal", "a valid config key", user.body);
+    await user.press("History");
+    await check("the history", "Run again", user.console);
+    await pane("Page");
+    await check("the timeline", "data.a");
+
+    await user.press("Search kinds and fields");
+    await check("search", "ConfigMap", user.dialog);
+    await page.keyboard.press("Escape");
+    if (width < 800) await user.press("Menu");
+    await page.getByRole("link", { name: "Start and tours" }).click();
+    await sees(main, "Guided tours");
+    assert.deepEqual(found, []);
+  });
+}
+
+test("the keyboard alone sends a request, leaves the editor, and walks a tour", async () => {
+  await page.setViewportSize({ width: 1440, height: 850 });
+  await page.reload();
+  await user.ready();
+  const tabTo = async (target) => {
+    await target.waitFor();
+    for (let presses = 0; presses < 60; presses++) {
+      if (await target.evaluate((element) => element === document.activeElement)) return;
+      await page.keyboard.press("Tab");
+    }
+    assert.fail(`Tab does not reach ${target}`);
+  };
+  const enter = (role, name) => tabTo(page.getByRole(role, { name })).then(() => page.keyboard.press("Enter"));
+  await enter("button", "Skip to the page");
+  await enter("link", "Finalizers");
+  await enter("button", "Run step 1");
+  await page.locator("button:focus", { hasText: "Run step 2" }).waitFor();
+  await tabTo(user.body);
+  await page.keyboard.press("Control+Enter");
+  await sees(user.answer, "already exists");
+  await enter("button", "Headers");
+  await sees(user.answer, "content-type");
+});
+
+test("the theme can be switched, and the choice is kept", async () => {
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  await page.emulateMedia({ colorScheme: "dark" });
+  const dark = await background();
+  await user.press("Switch between light and dark");
+  await page.reload();
+  await user.ready();
+  assert.notEqual(dark, "rgb(255, 255, 255)");
+  assert.equal(await background(), "rgb(255, 255, 255)");
+});
