@@ -18,7 +18,7 @@ interface Pair {
 }
 
 const longestUnchanged = 100;
-const mostUnchangedInARow = 2;
+const mostUnchangedInARow = 1;
 const longestChanged = 50_000;
 
 function written(type: Line["type"], key: string | undefined, value: unknown): Line[] {
@@ -67,7 +67,7 @@ function siblingLines(pairs: Pair[]): Line[] {
   let unchanged: Pair[] = [];
   const flush = () => {
     const names = unchanged.filter(({ key }) => key === "name" || key === "type");
-    const shown = unchanged.length > mostUnchangedInARow ? names : unchanged;
+    const shown = unchanged.length - names.length > mostUnchangedInARow ? names : unchanged;
     parts.push(shown.flatMap(({ key, after }) => written("same", key, after)));
     const folded = unchanged.length - shown.length;
     if (folded) parts.push([{ type: "same", text: `# ${folded} unchanged` }]);

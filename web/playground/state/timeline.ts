@@ -33,7 +33,9 @@ export class Timeline extends Store {
         // The items of a built-in list leave out their kind, and watch events do not.
         const type = { kind: kind.name, apiVersion: kind.apiVersion };
         const items = pages.flatMap((page) => page.items);
-        timeline.objects = new Map(items.map((item) => [item.metadata.uid, { ...type, ...item }]));
+        const listed = new Map(items.map((item) => [item.metadata.uid, { ...type, ...item }]));
+        if (timeline.loaded) timeline.#catchUp(listed);
+        timeline.objects = listed;
         timeline.loaded = true;
         timeline.report("");
       },
@@ -41,6 +43,15 @@ export class Timeline extends Store {
       failed: (message) => timeline.report(message),
     });
     return timeline;
+  }
+
+  /** After a watch could not be resumed, each object that differs in the new list counts as one event. */
+  #catchUp(listed: Map<string, ApiObject>): void {
+    for (const [uid, object] of this.objects) if (!listed.has(uid)) this.record({ type: "DELETED", object });
+    for (const [uid, object] of listed) {
+      const known = this.objects.get(uid)?.metadata.resourceVersion;
+      if (known !== object.metadata.resourceVersion) this.record({ type: known ? "MODIFIED" : "ADDED", object });
+    }
   }
 
   record(event: WatchEvent<ApiObject>): void {

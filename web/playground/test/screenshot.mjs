@@ -11,8 +11,12 @@ try {
   await user.page.goto(`${server.url}#/kinds/apps/v1/Deployment`);
   await user.press("Try: Create");
   await user.send();
-  await user.press("Sent and stored");
-  await sees(user.main.getByRole("link", { name: "Objects" }), "1");
+  await user.answer.getByRole("link", { name: "Open the object" }).click();
+  await sees(user.main, "2/2 ready");
+  await user.tryOperation(user.main.getByRole("button", { name: "Patch" }));
+  await user.type(user.body, "spec:\n  replicas: 3");
+  await user.send();
+  await sees(user.main, "3/3 ready");
   await user.page.mouse.move(0, 0);
   await user.page.screenshot({ path: process.argv[2] });
 } finally {

@@ -100,7 +100,7 @@ class Family extends View {
       const goesOn = member.dependents.length && !above.includes(member) && drawn.count++ < mostMembers;
       return html`<li>
         <a class="member ${tone}" href=${href} aria-current=${member === focus ? "true" : nothing} title=${member.name}>
-          <small>${member.kind}</small> <strong>${member.name}</strong> ${text ? html`<span>${text}</span>` : nothing}
+          <small>${member.kind}</small> <strong><bdi>${member.name}</bdi></strong> ${text ? html`<span>${text}</span>` : nothing}
         </a>
         ${goesOn ? this.#branch(member.dependents, focus, line, [...above, member], drawn) : nothing}
       </li>`;
