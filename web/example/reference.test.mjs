@@ -1,7 +1,8 @@
 // The site that `kubepen docs` writes, on a plain file server. server/internal/reference tests its content.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtemp, readdir, rm } from "node:fs/promises";
+import { readdirSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -39,7 +40,7 @@ test("a page fits a phone, and axe finds nothing serious", async (t) => {
 
 // Each page starts the engine anew, so by default only three are run. The Go test runs the examples of them all.
 const pages = process.env.KUBEPEN_ALL_PAGES
-  ? (await readdir(folder, { recursive: true })).filter((name) => /\/.*\.html$/.test(name))
+  ? readdirSync(folder, { recursive: true }).filter((name) => /\/.*\.html$/.test(name))
   : ["operator.openshift.io/v1alpha1/clusterversionoperator.html", "example.com/v1/widget.html", "core/v1/pod.html"];
 
 test("each example gives its recorded answer", async (t) => {
