@@ -170,7 +170,7 @@ test("a rollout that a stopped worker cuts finishes afterwards", async (t) => {
   const deployments = "/apis/apps/v1/namespaces/default/deployments";
   const labels = { app: "web" };
   const spec = (image) => ({
-    replicas: 20,
+    replicas: 3,
     selector: { matchLabels: labels },
     strategy: { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } },
     template: { metadata: { labels }, spec: { containers: [{ name: "web", image }] } },
@@ -179,20 +179,24 @@ test("a rollout that a stopped worker cuts finishes afterwards", async (t) => {
   const allRun = (image) => async () => {
     const { status } = (await pageFetch(page, "GET", `${deployments}/web`)).body;
     const now = await pods();
-    return (
-      status.readyReplicas === 20 && now.length === 20 && now.every((pod) => pod.spec.containers[0].image === image)
-    );
+    return status.readyReplicas === 3 && now.length === 3 && now.every((pod) => pod.spec.containers[0].image === image);
   };
   await pageFetch(page, "POST", deployments, { metadata: { name: "web" }, spec: spec("web:1") });
   await until("the first pods run", allRun("web:1"));
 
+  // Each step of this rollout waits a minute by the cluster's clock, so it cannot finish before the stop.
+  await page.evaluate(() => window.cluster.setClock(new Date()));
   const type = { "content-type": "application/merge-patch+json" };
-  await pageFetch(page, "PATCH", `${deployments}/web`, { spec: spec("web:2") }, type);
-  await until("the rollout has begun", async () =>
-    (await pods()).some((pod) => pod.spec.containers[0].image === "web:2"),
-  );
+  await pageFetch(page, "PATCH", `${deployments}/web`, { spec: { ...spec("web:2"), minReadySeconds: 60 } }, type);
+  await page.evaluate(() => window.cluster.settled({ timeoutSeconds: 100 }));
+  const images = (await pods()).map((pod) => pod.spec.containers[0].image);
+  assert.deepEqual(images.sort(), ["web:1", "web:1", "web:1", "web:2"]);
+
   await stopWorkers(page);
-  await until("the rollout has finished", allRun("web:2"));
+  await until("the rollout has finished", async () => {
+    await page.evaluate(() => window.cluster.advanceClock("61s"));
+    return allRun("web:2")();
+  });
 });
 
 test("a worker that was unregistered but still runs gives the cluster up to the next", async (t) => {
