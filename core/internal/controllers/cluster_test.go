@@ -66,7 +66,7 @@ func (c cluster) must(method, path, body string) string {
 
 func (c cluster) settle() {
 	c.Helper()
-	c.must(http.MethodGet, "/_kubepen/settled?timeoutSeconds=600", "")
+	c.must(http.MethodGet, "/_kubepen/settled?timeoutSeconds=120", "")
 }
 
 func (c cluster) write(method, path, body string) {
