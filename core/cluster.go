@@ -67,7 +67,7 @@ func bind(ctx context.Context, state *store.Store) context.Context {
 }
 
 func start(options Options, state *store.Store) *Cluster {
-	manager := controllers.Start(bind(context.Background(), state))
+	manager := controllers.Start(bind(context.Background(), state), options.ObjectLimit)
 
 	injector, requests := &faults.Injector{}, requestlog.New(state.Clock.Now)
 

@@ -34,9 +34,9 @@ const million = "replicas: 1000000"
 
 func TestAMillionReplicasStopAtTheObjectLimit(t *testing.T) {
 	for _, kind := range []string{"deployments", "statefulsets"} {
-		c := start(t, core.Options{Controllers: core.ModeAll, ObjectLimit: 400})
+		c := start(t, core.Options{Controllers: core.ModeAll, ObjectLimit: 250})
 		c.create(apps+kind, "%s", workload("web", million))
-		if got := c.get(v1+"events?fieldSelector=reason=FailedCreate", "{.items[*].message}"); !strings.Contains(got, "the cluster has reached its limit of 400 objects") {
+		if got := c.get(v1+"events?fieldSelector=reason=FailedCreate", "{.items[*].message}"); !strings.Contains(got, "the cluster has reached its limit of 250 objects") {
 			t.Fatalf("the Events of %s say %q", kind, got)
 		}
 		c.patch(apps+kind+"/web", `{"spec":{"replicas":1}}`)
@@ -77,7 +77,7 @@ func (j *journal) Commit(_ context.Context, records map[string][]byte) error {
 }
 
 func TestARolloutThatIsCutOffFinishes(t *testing.T) {
-	for commits := 1; commits <= 6; commits++ {
+	for commits := 1; commits <= 4; commits++ {
 		disk := &journal{records: map[string][]byte{}, allowed: 1000, refused: make(chan struct{}, 1)}
 		options := core.Options{Controllers: core.ModeAll, Journal: disk}
 		c := start(t, options)

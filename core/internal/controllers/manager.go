@@ -3,6 +3,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,16 +20,19 @@ const (
 	// is complete for its first request, and that request cannot change the order of the work.
 	smallCluster, firstBatches = 500, 8
 
+	mostEvents = 1000
+
 	// The waits between attempts while the journal refuses writes.
 	firstRetry, longestRetry = 100 * time.Millisecond, 30 * time.Second
 )
 
 // Manager runs the controllers of one cluster.
 type Manager struct {
-	store   *store.Store
-	stop    context.CancelFunc
-	stopped chan struct{}
-	poked   chan struct{}
+	store      *store.Store
+	stop       context.CancelFunc
+	stopped    chan struct{}
+	poked      chan struct{}
+	eventLimit int
 
 	mu sync.Mutex
 	// asked is closed once the controllers are next found to be settled. It is nil if nobody has asked.
@@ -39,10 +43,12 @@ type Manager struct {
 	loop *loop.Loop
 }
 
-// Start runs the controllers that the mode of ctx's cluster names.
-func Start(ctx context.Context) *Manager {
+// Start runs the controllers that the mode of ctx's cluster names. The object limit is zero for the default.
+func Start(ctx context.Context, objectLimit int) *Manager {
 	ctx, stop := context.WithCancel(ctx)
 	m := &Manager{store: store.Of(ctx), stop: stop, stopped: make(chan struct{}), poked: make(chan struct{}, 1)}
+	// Events count as objects, and must not fill a small cluster by themselves.
+	m.eventLimit = min(mostEvents, 1+cmp.Or(objectLimit, store.DefaultObjectLimit)/10)
 	if m.store.View().Count("", "") <= smallCluster {
 		for range firstBatches {
 			if worked, err := m.step(ctx, func() {}); !worked || err != nil {
@@ -127,7 +133,7 @@ func (m *Manager) step(ctx context.Context, beforeWork func()) (worked bool, err
 		if len(controllers) == 0 {
 			return false, nil
 		}
-		if m.loop, err = loop.New(m.store, controllers); err != nil {
+		if m.loop, err = loop.New(m.store, controllers, m.eventLimit); err != nil {
 			return false, err
 		}
 	}

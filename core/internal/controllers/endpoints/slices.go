@@ -46,13 +46,20 @@ func (all *groups) add(family discoveryv1.AddressType, offered []corev1.Endpoint
 
 func (b backends) endpointSlices() loop.Controller {
 	onSlice := loop.On(func(q loop.Queue, slice *discoveryv1.EndpointSlice) { loop.AddController[*corev1.Service](q, slice) })
+	onNode := loop.OnChange(func(q loop.Queue, before, after *corev1.Node) {
+		if before == nil || after == nil || before.Labels[corev1.LabelTopologyZone] != after.Labels[corev1.LabelTopologyZone] {
+			loop.AddAll[*corev1.Service](q, "")
+		}
+	})
 	return loop.For("endpoint-slice-controller", func(r *loop.Run, service *corev1.Service) error {
 		if !hasSelector(service) {
 			return nil
 		}
 		var wanted groups
 		for _, family := range service.Spec.IPFamilies {
-			found := b.of(service, family)
+			found := slices.DeleteFunc(b.of(service, family), func(e backend) bool {
+				return !service.Spec.PublishNotReadyAddresses && loop.Get[*corev1.Node](r, "", e.pod.Spec.NodeName) == nil
+			})
 			if len(found) == 0 {
 				// An empty slice tells readers that the Service has been seen.
 				wanted.add(discoveryv1.AddressType(family), nil)
@@ -62,7 +69,7 @@ func (b backends) endpointSlices() loop.Controller {
 			}
 		}
 		return publish(r, service, sliceController, labelsFor(service, nil), wanted)
-	}, loop.On(addServices), onSlice)
+	}, loop.On(addServices), onSlice, onNode)
 }
 
 func endpointOf(r *loop.Run, e backend) discoveryv1.Endpoint {

@@ -70,7 +70,11 @@ func (c *collector) notice(q loop.Queue, change store.Change) {
 	ownersChanged := isGone || !slices.EqualFunc(oldOwners, owners, func(a, b metav1.OwnerReference) bool {
 		return a.UID == b.UID && a.Name == b.Name && a.Kind == b.Kind && a.APIVersion == b.APIVersion && blocks(a) == blocks(b)
 	})
-	if ownersChanged && len(owners) > 0 || isDeletingDependents(after) || waitsFor(metav1.FinalizerOrphanDependents, after) {
+	isAbsent := func(reference metav1.OwnerReference) bool {
+		owner, _ := findOwner(q.View(), after.Namespace, reference)
+		return owner == nil
+	}
+	if ownersChanged && slices.ContainsFunc(owners, isAbsent) || isDeletingDependents(after) || waitsFor(metav1.FinalizerOrphanDependents, after) {
 		q.Add(after.Key)
 	}
 	if ownersChanged {
@@ -154,13 +158,20 @@ func orphanDependents(r *loop.Run, owner *store.Entry) error {
 	return r.RemoveFinalizer(owner.Object, metav1.FinalizerOrphanDependents)
 }
 
+// awaitDependents also finds those that were added after the owner's deletion.
 func awaitDependents(r *loop.Run, owner store.Object) error {
+	isBlocked := false
 	for _, dependent := range r.Dependents(owner.GetUID()) {
 		for _, reference := range dependent.Object.GetOwnerReferences() {
 			if reference.UID == owner.GetUID() && blocks(reference) {
-				return nil
+				if isBlocked = true; dependent.Object.GetDeletionTimestamp() == nil {
+					r.Add(dependent.Key)
+				}
 			}
 		}
+	}
+	if isBlocked {
+		return nil
 	}
 	return r.RemoveFinalizer(owner, metav1.FinalizerDeleteDependents)
 }

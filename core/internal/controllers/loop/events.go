@@ -15,9 +15,6 @@ import (
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-// eventLimit is the most Events that the controllers keep. The oldest makes way for a new one.
-const eventLimit = 1000
-
 // Normal records an Event once the sync has ended. The caller may still change it until then.
 func (r *Run) Normal(about store.Object, reason, format string, args ...any) *corev1.Event {
 	event := &corev1.Event{
@@ -68,17 +65,18 @@ func occurrenceOf(event *corev1.Event) occurrence {
 
 // recorder knows the Events of the loop's controllers. It leaves other people's alone.
 type recorder struct {
+	limit      int
 	components sets.Set[string]
 	byAge      []*store.Entry
 	latest     map[occurrence]*corev1.Event
 }
 
-func newRecorder(controllers []Controller) recorder {
+func newRecorder(controllers []Controller, limit int) recorder {
 	components := sets.New[string]()
 	for _, controller := range controllers {
 		components.Insert(controller.Component)
 	}
-	return recorder{components: components.Delete(""), latest: map[occurrence]*corev1.Event{}}
+	return recorder{limit: limit, components: components.Delete(""), latest: map[occurrence]*corev1.Event{}}
 }
 
 func (c *recorder) notice(change store.Change) {
@@ -116,11 +114,20 @@ func (c *recorder) record(r *Run, event *corev1.Event) {
 		event.Name = strings.ToLower(event.InvolvedObject.Kind) + "." + suffix
 	}
 	_ = store.Of(r).Write(r, func(context.Context) error {
-		if len(c.byAge) >= eventLimit {
+		if len(c.byAge) >= c.limit {
 			// It expires, as Events do in etcd, with no request.
-			store.TxOf(r).Delete(c.byAge[0].Key)
+			store.TxOf(r).Delete(c.leastMissed().Key)
 		}
 		_, err := Create(r, event)
 		return err
 	})
+}
+
+// leastMissed returns the oldest Event, but passes over Warnings about workloads while they are few. The one
+// that says why no more Pods are made must outlast the Events of those that were.
+func (c *recorder) leastMissed() *store.Entry {
+	return c.byAge[max(0, slices.IndexFunc(c.byAge[:len(c.byAge)/2], func(entry *store.Entry) bool {
+		event := entry.Object.(*corev1.Event)
+		return event.Type == corev1.EventTypeNormal || event.InvolvedObject.Kind == "Pod"
+	}))]
 }

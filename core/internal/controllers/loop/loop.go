@@ -50,8 +50,8 @@ type Loop struct {
 	work       work
 }
 
-// New returns a loop whose controllers have noticed every object of the store.
-func New(state *store.Store, controllers []Controller) (*Loop, error) {
+// New returns a loop whose controllers have noticed every object of the store. They keep up to eventLimit Events.
+func New(state *store.Store, controllers []Controller, eventLimit int) (*Loop, error) {
 	view := state.View()
 	subscription, err := state.Subscribe(view.Revision, func(store.Change) bool { return true })
 	if err != nil {
@@ -59,7 +59,7 @@ func New(state *store.Store, controllers []Controller) (*Loop, error) {
 	}
 	l := &Loop{
 		store: state, controllers: controllers, subscription: subscription, view: view,
-		dependents: Index[types.UID]{}, events: newRecorder(controllers), work: newWork(),
+		dependents: Index[types.UID]{}, events: newRecorder(controllers, eventLimit), work: newWork(),
 	}
 	for entry := range view.All() {
 		l.notice(store.Change{Revision: entry.Revision, After: entry})
