@@ -40,6 +40,9 @@ func buildEngine(ctx context.Context, options Options) (engine, error) {
 	if err != nil {
 		return engine{}, fmt.Errorf("no engine has been built yet: %w", err)
 	}
+	if wasm, err = trim.JoinData(wasm); err != nil {
+		return engine{}, err
+	}
 	built := engine{size: len(wasm)}
 	if built.support, err = supportScript(ctx, options.Root); err != nil {
 		return engine{}, err
@@ -58,6 +61,10 @@ func buildEngine(ctx context.Context, options Options) (engine, error) {
 	return built, nil
 }
 
+// notInlined is compiled without inlining, which makes it much smaller. The runtime, reflection and JSON, where a
+// request spends most of its time, are left out.
+var notInlined = []string{"k8s.io/...", "github.com/...", "google.golang.org/...", "golang.org/...", "go.opentelemetry.io/...", "go.yaml.in/...", "cel.dev/...", "net/...", "crypto/tls", "crypto/x509"}
+
 func compileEngine(ctx context.Context, root, program string) error {
 	target := []string{"GOOS=js", "GOARCH=wasm", "GOWORK=off"}
 	// grpcnotrace keeps out text/template, whose reflection would make the linker keep every method.
@@ -70,9 +77,11 @@ func compileEngine(ctx context.Context, root, program string) error {
 	if err != nil {
 		return err
 	}
-	// The generated code of these libraries is much smaller without inlining.
-	_, err = Run(ctx, root, target, "go", "build", tags, "-modfile", modFile, "-trimpath", "-buildvcs=false", "-ldflags=-s -w",
-		"-gcflags=k8s.io/...=-l", "-gcflags=google.golang.org/...=-l", "-gcflags=github.com/google/...=-l", "-o", program, "./wasm")
+	args := []string{"build", tags, "-modfile", modFile, "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", program}
+	for _, packages := range notInlined {
+		args = append(args, "-gcflags="+packages+"=-l")
+	}
+	_, err = Run(ctx, root, target, "go", append(args, "./wasm")...)
 	return err
 }
 
