@@ -19,7 +19,6 @@ import (
 // These are the answers that cannot be recorded from a real server, because they are Kubepen's own.
 
 const (
-	definitionsPath     = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 	gizmoDefinitionPath = definitionsPath + "/gizmos.example.com"
 	gizmoSchema         = `"schema":{"openAPIV3Schema":{"type":"object","properties":{"size":{"type":"integer"},"colour":{"type":"string"}}}}`
 	gizmoDefinition     = `{"metadata":{"name":"gizmos.example.com"},"spec":{"group":"example.com","scope":"Cluster",

@@ -32,33 +32,46 @@ func JoinData(module []byte) ([]byte, error) {
 // Each segment is this, its address, segmentMiddle, its length and its bytes.
 var segmentStart, segmentMiddle = []byte{0, 0x41}, []byte{0x0b}
 
-func joinSegments(section *bytes.Buffer) ([]byte, error) {
-	type segment struct {
-		address        int
-		encodedAddress []byte
-		data           []byte
-	}
+type segment struct {
+	address        int
+	encodedAddress []byte
+	data           []byte
+}
+
+func readSegments(section *bytes.Buffer) ([]segment, error) {
 	number := func() (value int, encoded []byte) {
 		// An address is signed, but reads the same while it is positive.
 		parsed, width := binary.Uvarint(section.Bytes())
 		return int(parsed), section.Next(width)
 	}
-	var segments []*segment
-	last := &segment{address: -2 * longestGap}
 	count, _ := number()
-	for range count {
+	segments := make([]segment, count)
+	for i := range segments {
 		start := section.Next(len(segmentStart))
 		address, encodedAddress := number()
-		gap := address - last.address - len(last.data)
-		if !bytes.Equal(start, segmentStart) || !bytes.Equal(section.Next(len(segmentMiddle)), segmentMiddle) || gap < 0 {
-			return nil, errors.New("the engine's data segments are not laid out as Go's linker used to lay them out")
-		}
-		if gap > longestGap {
-			last, gap = &segment{address: address, encodedAddress: encodedAddress}, 0
-			segments = append(segments, last)
+		if !bytes.Equal(start, segmentStart) || !bytes.Equal(section.Next(len(segmentMiddle)), segmentMiddle) {
+			return nil, errors.New("the engine has a kind of data segment that cannot be joined")
 		}
 		length, _ := number()
-		last.data = append(append(last.data, make([]byte, gap)...), section.Next(length)...)
+		segments[i] = segment{address, encodedAddress, slices.Clip(section.Next(length))}
+	}
+	return segments, nil
+}
+
+func joinSegments(section *bytes.Buffer) ([]byte, error) {
+	pieces, err := readSegments(section)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(pieces, func(a, b segment) int { return a.address - b.address })
+	segments := []segment{pieces[0]}
+	for _, piece := range pieces[1:] {
+		last := &segments[len(segments)-1]
+		if gap := piece.address - last.address - len(last.data); gap > longestGap {
+			segments = append(segments, piece)
+		} else {
+			last.data = append(append(last.data, make([]byte, gap)...), piece.data...)
+		}
 	}
 	joined := binary.AppendUvarint(nil, uint64(len(segments)))
 	for _, s := range segments {
