@@ -4,6 +4,10 @@ run:
 linters:
   default: standard
   enable: [copyloopvar, errorlint, intrange, misspell, modernize, nolintlint, unconvert, usestdlibvars, wastedassign]
+  settings:
+    misspell:
+      # Upstream spells an interface and a field this way.
+      ignore-rules: [creater]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -189,10 +189,11 @@ func TestNestingIsLimitedInProtobuf(t *testing.T) {
 func TestAliasExpansionIsLimited(t *testing.T) {
 	s := newShop(t)
 	capped(t, 200)
-	laughs := "a0: &a0 [x, x]\n"
+	levels := []string{"a0: &a0 [x, x]\n"}
 	for i := range 40 {
-		laughs += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		levels = append(levels, fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i))
 	}
+	laughs := strings.Join(levels, "")
 	repeated := func(size, times int) string {
 		return "text: &a " + strings.Repeat("x", size) + "\ncopies: [" + strings.Repeat("*a,", times) + "]\n"
 	}

@@ -20,7 +20,7 @@ func TestTheEngineLinksNothingHeavy(t *testing.T) {
 	if err != nil || !strings.Contains(string(output), "k8s.io/apiserver/pkg/endpoints/handlers\n") {
 		t.Fatalf("listing the engine's packages: %v\n%s", err, output)
 	}
-	for _, name := range strings.Fields(string(output)) {
+	for name := range strings.FieldsSeq(string(output)) {
 		if heavy.MatchString(name) {
 			t.Errorf("the engine imports %s", name)
 		}

@@ -14,7 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	_ "time/tzdata" // A browser has no zone files, and a CronJob's time zone is validated.
 
 	"github.com/go-logr/logr"
 	"github.com/hack-pad/safejs"
@@ -42,6 +41,7 @@ type engine struct {
 
 func main() {
 	klog.SetLogger(logr.Discard())
+	startCollector()
 	e := &engine{host: findHost()}
 	receive := must(safejs.FuncOf(func(_ safejs.Value, args []safejs.Value) any {
 		e.receive(must(args[0].Int()), must(args[1].Int()), args[2:])
@@ -132,6 +132,7 @@ func newFrozenCluster(options core.Options, at time.Time) (*core.Cluster, error)
 }
 
 func (e *engine) serve(c *call, message []byte) {
+	reserveStack()
 	defer e.calls.Delete(c.id)
 	defer c.cancel()
 	clusterID, request, err := parseRequest(c.ctx, message)

@@ -39,13 +39,16 @@ type answer struct {
 	Warnings []any `json:"warnings,omitempty"`
 }
 
-// text is the body as it is sent: a JSON string's content, or any other value as it is written.
+// text is the body as it is sent: a JSON string's content, or any other value on one line with a space after
+// each comma and colon. The spacing is fixed because it shows in errors that quote a body, and in stored raw JSON.
 func (s step) text() string {
 	var text string
 	if bytes.HasPrefix(s.Body, []byte(`"`)) && json.Unmarshal(s.Body, &text) == nil {
 		return text
 	}
-	return string(s.Body)
+	var spaced bytes.Buffer
+	_ = json.Indent(&spaced, s.Body, "", "") // It was parsed as JSON.
+	return strings.NewReplacer(",\n", ", ", "\n", "").Replace(spaced.String())
 }
 
 func load(path string) ([]scenario, error) {

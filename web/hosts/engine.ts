@@ -69,6 +69,8 @@ export async function runEngine(
     },
   });
 
+  // Collecting while the program starts would free next to nothing. wasm/memory.go turns it on.
+  go.env = { GOGC: "off" };
   const instance = await WebAssembly.instantiate(module, go.importObject);
   return new Promise((resolve, reject) => {
     started = (send) => resolve((ask, id, bytes, database) => enter(() => send(ask, id, bytes, database)));

@@ -23,6 +23,7 @@ declare module "kubepen-pages" {
 declare module "kubepen-go" {
   export interface Go {
     importObject: WebAssembly.Imports;
+    env: Record<string, string>;
     exit(code: number): void;
     run(instance: WebAssembly.Instance): Promise<void>;
   }

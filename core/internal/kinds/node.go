@@ -45,7 +45,7 @@ var nodeRules = verbs.Rules[*api.Node]{
 
 // dropUnservedNodeFields drops the field of a removed feature, and that of one which is off by default.
 func dropUnservedNodeFields(node *api.Node) {
-	node.Spec.ConfigSource, node.Spec.PodPreemptionPolicy = nil, nil
+	node.Spec.ConfigSource, node.Spec.PodPreemptionPolicy = nil, nil //nolint:staticcheck // It is dropped for being deprecated.
 }
 
 var nodeStatus = nodeRules.Subresource(verbs.Rules[*api.Node]{

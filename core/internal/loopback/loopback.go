@@ -119,7 +119,7 @@ var protobufCodec = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
 
 // Send sends an object to any target, such as a subresource, and returns the object that is answered.
 func (c Client) Send(ctx context.Context, method string, target Target, object runtime.Object) (runtime.Object, error) {
-	mediaType, codec := runtime.ContentTypeJSON, runtime.Codec(unstructured.UnstructuredJSONScheme)
+	mediaType, codec := runtime.ContentTypeJSON, unstructured.UnstructuredJSONScheme
 	if _, custom := object.(runtime.Unstructured); !custom {
 		// The server takes the kind from the path when the object names none.
 		mediaType, codec = runtime.ContentTypeProtobuf, protobufCodec

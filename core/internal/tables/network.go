@@ -42,7 +42,7 @@ func service(r *row, s *api.Service) {
 }
 
 func externalAddress(s *api.Service) string {
-	addresses, otherwise := s.Spec.ExternalIPs, none
+	addresses, otherwise := s.Spec.ExternalIPs, none //nolint:staticcheck // Deprecated, but still shown.
 	switch s.Spec.Type {
 	case api.ServiceTypeClusterIP, api.ServiceTypeNodePort:
 	case api.ServiceTypeLoadBalancer:

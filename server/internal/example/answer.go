@@ -42,11 +42,11 @@ func (a Answer) Status() string {
 
 // Record gives the text of the answer's block in a page. It is YAML, and says itself that it is a record.
 func (a Answer) Record() string {
-	text := fmt.Sprintf("# Recorded answer v%s: %s\n", recordedVersion, a.Status())
+	lines := []string{fmt.Sprintf("# Recorded answer v%s: %s", recordedVersion, a.Status())}
 	for _, warning := range a.Warnings {
-		text += warningMark + warning + "\n"
+		lines = append(lines, warningMark+warning)
 	}
-	return text + YAML(a.Documents...)
+	return strings.Join(append(lines, YAML(a.Documents...)), "\n")
 }
 
 // IsRecorded says whether a tidy block is a recorded answer.

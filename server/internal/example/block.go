@@ -5,6 +5,7 @@ package example
 
 import (
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -218,7 +219,7 @@ func (b *Block) readRequest(lines []string) {
 	if separator >= 0 && slices.ContainsFunc(lines[separator:], requestLine.MatchString) {
 		b.fail("a block holds one request: give each its own block")
 	}
-	if b.Body != "" && (request.Method == "GET" || request.Method == "HEAD") {
+	if b.Body != "" && (request.Method == http.MethodGet || request.Method == http.MethodHead) {
 		b.fail("a %s request has no body", request.Method)
 	}
 }

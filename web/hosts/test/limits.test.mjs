@@ -135,7 +135,8 @@ test("in the service worker", async (t) => {
         },
         [`${configMaps}?watch=true`, count],
       );
-    await openAndAbort(200);
+    // The first ones bring the heap to its working size.
+    await openAndAbort(watches / 2);
     const before = await report(page);
     assert.deepEqual(await openAndAbort(watches), [200]);
     await until("the browser has cancelled every stream", async () => (await report(page)).streams === 0);

@@ -53,7 +53,7 @@ func (b *bundler) bundlePage() ([]string, error) {
 		return nil, err
 	}
 
-	head := Generator
+	head := []string{Generator}
 	for _, name := range slices.Sorted(maps.Keys(made)) {
 		output := made[name]
 		if !slices.Contains(entries, output.EntryPoint) {
@@ -61,16 +61,16 @@ func (b *bundler) bundlePage() ([]string, error) {
 		}
 		page = strings.ReplaceAll(page, `"`+output.EntryPoint+`"`, `"assets/`+path.Base(name)+`"`)
 		if output.CSSBundle != "" {
-			head += `<link rel="stylesheet" href="assets/` + path.Base(output.CSSBundle) + `">`
+			head = append(head, `<link rel="stylesheet" href="assets/`+path.Base(output.CSSBundle)+`">`)
 		}
 		for _, imported := range output.Imports {
 			if imported.Kind == "import-statement" {
-				head += `<link rel="modulepreload" href="assets/` + path.Base(imported.Path) + `">`
+				head = append(head, `<link rel="modulepreload" href="assets/`+path.Base(imported.Path)+`">`)
 			}
 		}
 	}
 	maps.Copy(b.site, assets)
-	b.site["index.html"], err = Minify("index.html", []byte(strings.Replace(page, "</head>", head+"</head>", 1)))
+	b.site["index.html"], err = Minify("index.html", []byte(strings.Replace(page, "</head>", strings.Join(head, "")+"</head>", 1)))
 	return slices.Sorted(maps.Keys(assets)), err
 }
 

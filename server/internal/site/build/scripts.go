@@ -122,7 +122,7 @@ func (b *bundler) single(entry, format string, flags ...string) ([]byte, error) 
 func (b *bundler) esbuild(args ...string) ([]byte, error) {
 	// The target keeps out syntax that the minifier does not read.
 	shared := []string{"--bundle", "--minify", "--target=es2023", "--legal-comments=none", "--log-level=warning"}
-	for _, extension := range strings.Fields(".yaml .http .md") {
+	for _, extension := range []string{".yaml", ".http", ".md"} {
 		shared = append(shared, "--loader:"+extension+"=text")
 	}
 	return Run(b.ctx, b.root, nil, npmProgram(b.root, "esbuild"), slices.Concat(shared, b.aliases, args)...)
