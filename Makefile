@@ -1,6 +1,7 @@
 PREFIX ?= /usr/local
 GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(CURDIR)/.cache/bin/golangci-lint)
 EXAMPLE_MODULES = $(dir $(wildcard examples/*/go.mod))
+ENGINE_PACKAGES = $(shell GOOS=js GOARCH=wasm go list -deps -f '{{if and .Module .Module.Main}}{{.Dir}}{{end}}' ./wasm)
 WAYS ?= .
 
 .PHONY: build serve test lint test-race test-clients bench test-durability test-install install package screenshot generate clean
@@ -18,7 +19,7 @@ test: build
 
 lint: node_modules $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run ./...
-	GOOS=js GOARCH=wasm $(GOLANGCI_LINT) run ./wasm/... ./core ./core/internal/... ./schemas --tests=false
+	GOOS=js GOARCH=wasm $(GOLANGCI_LINT) run --tests=false $(ENGINE_PACKAGES)
 	for module in $(EXAMPLE_MODULES); do (cd $$module && $(GOLANGCI_LINT) run ./...) || exit; done
 	npx biome ci
 	npx tsc -p web

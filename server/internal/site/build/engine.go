@@ -15,7 +15,7 @@ import (
 )
 
 // engineBudget is the most that the engine may weigh, in gzipped bytes.
-const engineBudget = 14_500_000
+const engineBudget = 12_000_000
 
 // engine is the WebAssembly program. It ships compressed, since static hosts may neither compress it nor take a file
 // of its size.
@@ -126,7 +126,8 @@ func compressOnce(folder, extension string, content []byte, compress func([]byte
 
 func gzipped(content []byte) []byte {
 	var compressed bytes.Buffer
-	writer := gzip.NewWriter(&compressed)
+	// The last level takes a quarter longer, to save a thousandth.
+	writer, _ := gzip.NewWriterLevel(&compressed, gzip.BestCompression-1) // It fails only for an unknown level.
 	_, _ = writer.Write(content) // Writes to a buffer cannot fail.
 	_ = writer.Close()
 	return compressed.Bytes()

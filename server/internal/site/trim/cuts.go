@@ -37,13 +37,17 @@ var cuts = []cut{
 	{files: "k8s.io/component-base/tracing/utils.go", drop: "NewProvider|WithTracing|WrapperFor|Propagators"},
 	{files: "k8s.io/apiserver/pkg/util/webhook/[^v]*.go", drop: everything},
 	{files: "k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/rbac.go", drop: `(Cluster)?Role(Getter|BindingLister)(\..*)?`},
+	{files: "k8s.io/apiserver/pkg/quota/v1/interfaces.go", drop: "ListerForResourceFunc"},
 	{files: "k8s.io/apimachinery/pkg/util/net/http.go", drop: "defaultTransport|defaultProxyFuncPointer", hollow: "SetOldTransportDefaults|isDefault"},
 
-	// A real server's configuration files, audit log, process metrics and peers.
+	// A real server's command line, configuration files, audit log, process metrics and peers.
 	{files: "k8s.io/apiserver/pkg/admission/config.go", drop: "makeAbs|ReadAdmissionConfiguration|GetAdmissionPluginConfigurationFor|configProvider.*"},
 	{files: "k8s.io/apiserver/pkg/audit/scheme.go", drop: "init"},
 	{files: "k8s.io/apiserver/pkg/apis/audit/*.go", hollow: registration},
-	{files: "k8s.io/component-base/metrics/legacyregistry/registry.go", drop: "init"},
+	{files: "k8s.io/component-base/metrics/legacyregistry/registry.go", drop: "init|Handler|HandlerWithReset"},
+	{files: "k8s.io/component-base/metrics/http.go", drop: everything},
+	{files: "k8s.io/component-base/metrics/prometheus/slis/routes.go", drop: everything},
+	{files: "k8s.io/component-base/cli/flag/sectioned.go", drop: "SetUsageAndHelpFunc"},
 	{files: "k8s.io/apiserver/pkg/endpoints/discovery/aggregated/[^en]*.go", drop: everything},
 
 	// Readers of OpenAPI documents, which only a client needs.
