@@ -151,9 +151,9 @@ func (c *call) resume() {
 // run treats a panic as net/http does: it costs the one request, and the others go on.
 func (c *call) run(handler http.Handler, request *http.Request) {
 	defer func() {
-		switch cause := recover(); {
-		case cause == nil:
-		case cause == http.ErrAbortHandler: //nolint:errorlint // A panic's value is never wrapped.
+		switch cause := recover(); cause {
+		case nil:
+		case http.ErrAbortHandler:
 			c.host.reply(replyFailed, c.id, []byte("the cluster dropped the connection"))
 		default:
 			fmt.Fprintf(os.Stderr, "panic serving %s %s: %v\n%s", request.Method, request.URL.Path, cause, debug.Stack())

@@ -6,7 +6,7 @@ import "runtime/debug"
 
 // ballast counts as live memory, so that a small cluster is not collected after every few requests. It is never
 // touched, and so is never resident.
-var ballast []byte //nolint:unused // Holding it is its use.
+var ballast []byte
 
 // startCollector turns on the garbage collector, which the host has off while the packages initialise.
 func startCollector() {

@@ -7,7 +7,7 @@ import type { Greeting, Welcome } from "./greeting.ts";
 import { filesOf } from "./manifests.ts";
 import { type InterceptOptions, settingsOf } from "./options.ts";
 import { createCluster } from "./private.ts";
-import { greet, register, scriptURL, UnavailableError } from "./registration.ts";
+import { greet, register, scriptURL, UnavailableError, untilUpdated } from "./registration.ts";
 import { droppedHeader, handleHeader, routesOf } from "./routes.ts";
 import { shimWebSockets } from "./websocket.ts";
 
@@ -27,7 +27,8 @@ export async function joinShared(options: InterceptOptions, playground: boolean)
   const greeting: Greeting = { kubepen: "greeting", id: uniqueId(), release, files, settings, manifests };
   const script = scriptURL(options.serviceWorker);
 
-  const welcome = await register(script, routes, playground)
+  const registering = register(script, routes, playground);
+  const welcome = await registering
     .then((registration) => greet(registration, greeting, options.onProgress))
     .catch((error): Welcome => {
       if (!(error instanceof UnavailableError)) throw error;
@@ -37,7 +38,7 @@ export async function joinShared(options: InterceptOptions, playground: boolean)
 
   let cluster: Cluster;
   if (welcome.outcome === "ready") {
-    cluster = newHandle(sharedLink(), manifests);
+    cluster = newHandle(sharedLink(await registering), manifests);
   } else {
     const fallback = welcome.outcome === "fallback" ? welcome.fallback : otherRelease(script);
     console.warn(
@@ -64,7 +65,7 @@ function uniqueId(): string {
 /** The pauses before a request that got no answer is sent again, in milliseconds. */
 const retryPauses = [0, 50, 200, 500, 1000, 2000];
 
-function sharedLink() {
+function sharedLink(registration: ServiceWorkerRegistration) {
   const closing = new AbortController();
   // A browser stops a worker that has been idle for 30 seconds, and its controllers with it.
   const pings = setInterval(() => navigator.serviceWorker.controller?.postMessage("ping"), 20_000);
@@ -81,6 +82,7 @@ function sharedLink() {
     const signal = AbortSignal.any([request.signal, closing.signal]);
 
     for (let tries = 0; ; tries++) {
+      await untilUpdated(registration);
       let response: Response;
       try {
         response = await fetch(location.origin + pathname + search, { method, headers, body, signal });

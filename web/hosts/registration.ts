@@ -101,6 +101,18 @@ async function newestActive(registration: ServiceWorkerRegistration): Promise<Se
   throw new UnavailableError("The service worker could not be installed. Reload the page to try again.");
 }
 
+/** How long a request waits for an update to take over, in milliseconds. Another page may be keeping it out. */
+const updateWait = 10_000;
+
+/**
+ * Chromium lets an update take over once it has stopped the old worker. A request that arrives meanwhile starts the old
+ * one again, and the update then waits for minutes.
+ */
+export async function untilUpdated(registration: ServiceWorkerRegistration): Promise<void> {
+  const deadline = Date.now() + updateWait;
+  while (registration.waiting && Date.now() < deadline) await eventOrTimeout(registration.waiting, "statechange");
+}
+
 async function controlledBy(worker: ServiceWorker): Promise<boolean> {
   const { serviceWorker } = navigator;
   if (serviceWorker.controller !== worker) await eventOrTimeout(serviceWorker, "controllerchange");

@@ -33,6 +33,10 @@ onNotice("update", () => {
   endStreams();
 });
 
+// If a request has started this worker again while it was being replaced, the update has to ask once more.
+worker.registration.waiting?.postMessage("take over");
+worker.addEventListener("message", ({ data }) => data === "take over" && worker.skipWaiting());
+
 function isBeingReplaced(): boolean {
   return worker.registration.waiting !== null || (updateAnnounced && worker.registration.installing !== null);
 }
