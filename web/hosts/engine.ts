@@ -6,6 +6,10 @@ import type { Bytes, Receiver, Send } from "./protocol.ts";
 
 type Timer = ReturnType<typeof setTimeout>;
 
+function noSuchFile(_path: string, _flags: number, _mode: number, done: (error: Error) => void): void {
+  done(Object.assign(new Error("no such file"), { code: "ENOENT" }));
+}
+
 export async function runEngine(
   module: WebAssembly.Module,
   loadAsset: (name: string) => Promise<Bytes>,
@@ -43,9 +47,10 @@ export async function runEngine(
     },
   };
 
+  // All that Go can reach. It has no fetch and no files, and it leaves nothing among the user's globals.
+  const reach = { kubepenHost, Object, Array, Uint8Array, Date, TextEncoder, TextDecoder, crypto, performance };
   const go = newGo({
-    // All that Go can reach. It has no fetch and no files, and it leaves nothing among the user's globals.
-    globalThis: { kubepenHost, Object, Array, Uint8Array, Date, TextEncoder, TextDecoder, crypto, performance },
+    globalThis: reach,
     console: {
       log(text) {
         if (/^(panic|fatal error): /.test(text)) fatalLine ??= text.split("\n", 1)[0];
@@ -69,6 +74,8 @@ export async function runEngine(
     },
   });
 
+  // Go's stand-in for files fails with "not implemented", which would become the message for an unknown time zone.
+  (reach as unknown as { fs: { open: typeof noSuchFile } }).fs.open = noSuchFile;
   // Collecting while the program starts would free next to nothing. wasm/memory.go turns it on.
   go.env = { GOGC: "off" };
   const instance = await WebAssembly.instantiate(module, go.importObject);
