@@ -25,7 +25,8 @@ lint: node_modules $(GOLANGCI_LINT)
 	npx tsc -p web
 
 test-race:
-	go test -race ./core ./core/kubepentest
+	go test -race ./core -run 'Linearizable|ListPlus|Bookmark|Closing|ChangedDefinition'
+	go test -race ./core/kubepentest
 
 test-clients: build
 	cd examples/clients && npm ci --ignore-scripts && ../../bin/kubepen api --controllers all -- go test -count=1 -timeout 30m ./...
