@@ -128,7 +128,7 @@ func gzipped(content []byte) []byte {
 	var compressed bytes.Buffer
 	// The last level takes a quarter longer, to save a thousandth.
 	writer, _ := gzip.NewWriterLevel(&compressed, gzip.BestCompression-1) // It fails only for an unknown level.
-	_, _ = writer.Write(content) // Writes to a buffer cannot fail.
+	_, _ = writer.Write(content)                                          // Writes to a buffer cannot fail.
 	_ = writer.Close()
 	return compressed.Bytes()
 }
