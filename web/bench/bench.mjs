@@ -41,6 +41,9 @@ async function inNewProfile(use) {
 }
 
 async function visit(page, path) {
+  page.once("pageerror", (error) => {
+    throw error;
+  });
   await page.goto(new URL(path, server.url).href, { waitUntil: "commit" });
   return (await page.waitForFunction(() => window.ready, null, { polling: 200 })).jsonValue();
 }
@@ -94,11 +97,11 @@ async function measureRound() {
   });
 }
 
-/** The files that the playground fetches up to a first Pod and a first ClusterVersionOperator. */
-function fetchedFiles() {
+/** The files that a page fetches up to a first Pod and a first ClusterVersionOperator. */
+function fetchedFiles(pagePath) {
   return inNewProfile(async (page) => {
     server.requests.length = 0;
-    await page.goto(server.url);
+    await page.goto(new URL(pagePath, server.url).href);
     await untilIntercepted(page);
     const operators = "/apis/operator.openshift.io/v1alpha1/clusterversionoperators";
     const operator = await pageFetch(
@@ -124,7 +127,7 @@ function megabytes(files, extension) {
   return `${(sizes.reduce((a, b) => a + b, 0) / 1e6).toFixed(2)} MB`;
 }
 
-const files = await fetchedFiles();
+const files = await fetchedFiles("/");
 const engine = files.filter((file) => file.endsWith(".wasm.gz"));
 const openapi = files.filter((file) => file.endsWith(".json"));
 const hasBrotli = existsSync(engine[0].replace(/gz$/, "br"));
@@ -133,7 +136,8 @@ for (const [name, part] of Object.entries({
   "the engine": engine,
   "discovery and OpenAPI": openapi,
   "the playground and the hosts": files.filter((file) => !engine.includes(file) && !openapi.includes(file)),
-  all: files,
+  "the playground in all": files,
+  "a page that only calls `intercept()`, in all": await fetchedFiles("/kubepen.html"),
 })) {
   console.log(`| ${name} | ${megabytes(part, ".gz")} | ${hasBrotli ? megabytes(part, ".br") : "not built"} |`);
 }
