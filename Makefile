@@ -3,6 +3,9 @@ GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(CURDIR)/.cache/bin/gol
 EXAMPLE_MODULES = $(dir $(wildcard examples/*/go.mod))
 ENGINE_PACKAGES = $(shell GOOS=js GOARCH=wasm go list -deps -f '{{if and .Module .Module.Main}}{{.Dir}}{{end}}' ./wasm)
 WAYS ?= .
+# The linter caches findings by file content but with absolute paths, and looks for nolint comments at those paths.
+# A cache shared with another checkout would bring back what is silenced here.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
 .PHONY: build serve test lint test-race test-clients bench test-durability test-install install package screenshot generate clean
 
