@@ -16,6 +16,8 @@ import (
 	"github.com/anishathalye/porcupine"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubepen/kubepen/core"
 )
 
 // The model is the whole collection, not one key at a time, so that lists and writes of several objects are checked too.
@@ -116,7 +118,11 @@ func TestConcurrentRequestsAreLinearizable(t *testing.T) {
 	const clients, calls = 6, 80
 	verbs := []string{"list", "get", "get", "create", "create", "update", "update", "patch", "delete", "apply all"}
 	for seed := range uint64(5) {
-		s := newSession(t, (&mapJournal{}).options())
+		options := (&mapJournal{}).options()
+		if seed%2 == 0 {
+			options.Seed = nil // With a seed, a create takes its turn before it has read anything.
+		}
+		s := newSession(t, options)
 		start, _ := strconv.Atoi(s.revision())
 		var clock atomic.Int64
 		var group sync.WaitGroup
@@ -153,6 +159,32 @@ func TestConcurrentRequestsAreLinearizable(t *testing.T) {
 			Output: modelAnswer{http.StatusOK, [modelKeys]modelObject{{"stale", start}}}})
 		wantSame(t, "a history with a stale read", porcupine.Illegal, porcupine.CheckOperationsTimeout(model, history, 5*time.Minute))
 	}
+}
+
+// Each of these writes is decided by objects other than its own, which the others change.
+func TestRacingWritesShareOutWhatIsLimited(t *testing.T) {
+	const clients, each, allowed = 8, 6, 20
+	s := newSession(t, core.Options{Controllers: core.ModeNone})
+	const namespace = "/api/v1/namespaces/default"
+	s.send(http.MethodPost, namespace+"/resourcequotas", fmt.Sprintf(`{"metadata":{"name":"q"},"spec":{"hard":{"configmaps":"%d"}}}`, allowed)).ok()
+	s.merge(namespace+"/resourcequotas/q/status", fmt.Sprintf(`{"status":{"hard":{"configmaps":"%d"},"used":{"configmaps":"0"}}}`, allowed)).ok()
+	s.send(http.MethodPost, namespace+"/secrets", `{"metadata":{"name":"shared"}}`).ok()
+	var group sync.WaitGroup
+	for client := range clients {
+		group.Go(func() {
+			for i := range each {
+				name := fmt.Sprint("n", client, "-", i)
+				s.send(http.MethodPost, configMapsPath, configMapJSON(name, ""))
+				s.send(http.MethodPost, "/api/v1/namespaces/kube-public/services",
+					fmt.Sprintf(`{"metadata":{"name":%q},"spec":{"type":"NodePort","ports":[{"port":80,"nodePort":%d}]}}`, name, 30000+i))
+				s.merge(namespace+"/secrets/shared", fmt.Sprintf(`{"metadata":{"labels":{%q:"x"}}}`, name))
+			}
+		})
+	}
+	group.Wait()
+	wantSame(t, "ConfigMaps under the quota", allowed, len(s.get(configMapsPath).list().Items))
+	wantSame(t, "Services, one for each port", each, len(s.get("/api/v1/namespaces/kube-public/services").list().Items))
+	wantSame(t, "labels from all patches", clients*each, len(s.get(namespace+"/secrets/shared").object().GetLabels()))
 }
 
 // churn makes random changes to the ConfigMaps of two namespaces. Many are refused, as in a real race.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/kubepen/kubepen/core/internal/loopback"
 	"github.com/kubepen/kubepen/core/internal/store"
@@ -36,8 +37,10 @@ func Transact(bodyLimit int64, next http.Handler) http.Handler {
 				return
 			}
 		}
-		id, answer := r.Header.Get(RequestIDHeader), loopback.NewAnswer()
-		err := store.Of(r.Context()).Write(r.Context(), func(ctx context.Context) error {
+		var answer *loopback.Answer
+		id := r.Header.Get(RequestIDHeader)
+		err := store.Of(r.Context()).WriteAhead(r.Context(), func(ctx context.Context) error {
+			answer = loopback.NewAnswer()
 			tx := store.TxOf(ctx)
 			if id != "" {
 				if receipt := tx.Receipt(id); receipt != nil {
@@ -47,16 +50,15 @@ func Transact(bodyLimit int64, next http.Handler) http.Handler {
 					return err
 				}
 			}
-			inside := r.WithContext(ctx)
-			inside.Body = io.NopCloser(&body)
+			// The warnings of a run that is dropped go with its answer.
+			inside := r.WithContext(warning.WithWarningRecorder(ctx, &warnings{header: answer.Header()}))
+			inside.Body = io.NopCloser(bytes.NewReader(body.Bytes()))
 			next.ServeHTTP(answer, inside)
 			if answer.Code == http.StatusGatewayTimeout {
 				return errTimedOut
 			}
 			if id != "" {
-				header := w.Header().Clone() // It holds the warnings.
-				maps.Copy(header, answer.Header())
-				tx.KeepReceipt(store.Receipt{ID: id, Code: answer.Code, Header: header, Body: answer.Body.Bytes()})
+				tx.KeepReceipt(store.Receipt{ID: id, Code: answer.Code, Header: answer.Header().Clone(), Body: answer.Body.Bytes()})
 			}
 			return nil
 		})

@@ -38,6 +38,7 @@ func (r receipts) with(added *Receipt) (kept, dropped receipts) {
 
 // Receipt returns the answer that was given to the request with this id, or nil.
 func (tx *Tx) Receipt(id string) *Receipt {
+	tx.takeTurn()
 	for _, receipt := range tx.store.receipts {
 		if receipt.ID == id {
 			return receipt

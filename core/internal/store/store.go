@@ -2,6 +2,7 @@
 //
 // Readers take an immutable [View] and never wait. Writers take turns: [Store.Write] runs a function on a
 // private fork, commits all that it did to the journal at once, and only then shows it to anyone else.
+// [Store.WriteAhead] lets all that comes before the first change run outside the turn.
 // A request's context carries its store and transaction, so the code above this package holds no state
 // and serves every cluster in the process.
 package store

@@ -44,32 +44,11 @@ type Tx struct {
 	data    [][]byte
 	receipt *Receipt
 	random  *rand.ChaCha8
-}
 
-// Write runs write in a transaction, which its context carries. If write returns nil, all that it did is
-// committed as one; otherwise none of it is. Inside another transaction it becomes a part of that one.
-func (s *Store) Write(ctx context.Context, write func(ctx context.Context) error) error {
-	if tx := TxOf(ctx); tx != nil {
-		undo := tx.Savepoint()
-		err := write(ctx)
-		if err != nil {
-			undo()
-		}
-		return err
-	}
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	// A write that has begun is finished, whether or not its client waits for the answer.
-	ctx = context.WithoutCancel(ctx)
-	tx := &Tx{store: s, view: s.View()}
-	if err := write(context.WithValue(ctx, contextKey{}, session{s, tx})); err != nil {
-		return err
-	}
-	return s.commit(ctx, tx)
+	// start is set until a transaction that began before its turn asks for that, and caughtUp is the content that it
+	// then moved to.
+	start    *headStart
+	caughtUp *View
 }
 
 func (s *Store) commit(ctx context.Context, tx *Tx) error {
@@ -78,7 +57,7 @@ func (s *Store) commit(ctx context.Context, tx *Tx) error {
 	}
 	receipts, dropped := s.receipts.with(tx.receipt)
 	if s.config.Journal != nil {
-		if err := save(ctx, s.config.Journal, tx, dropped); err != nil {
+		if err := save(context.WithoutCancel(ctx), s.config.Journal, tx, dropped); err != nil {
 			return insufficientStorage("the write could not be stored, and nothing was changed: %v", err)
 		}
 	}
@@ -93,7 +72,12 @@ func (s *Store) commit(ctx context.Context, tx *Tx) error {
 // Savepoint returns a function that takes back all that the transaction does from now on.
 func (tx *Tx) Savepoint() (undo func()) {
 	view, count := tx.view, len(tx.changes)
-	return func() { tx.view, tx.changes, tx.data = view, tx.changes[:count], tx.data[:count] }
+	return func() {
+		if view.reader != nil && tx.caughtUp != nil {
+			view = *tx.caughtUp
+		}
+		tx.view, tx.changes, tx.data = view, tx.changes[:count], tx.data[:count]
+	}
 }
 
 // Changes returns what the transaction has done so far.
@@ -115,6 +99,7 @@ func (tx *Tx) Put(key Key, object Object) (*Entry, error) {
 	if err := limits.Stored(data); err != nil {
 		return nil, err
 	}
+	tx.takeTurn()
 	if err := tx.checkLimits(key, before, len(data)); err != nil {
 		return nil, err
 	}
@@ -129,6 +114,7 @@ func (tx *Tx) Put(key Key, object Object) (*Entry, error) {
 // Delete removes the object with this key, if there is one.
 func (tx *Tx) Delete(key Key) {
 	if before := tx.view.Get(key); before != nil {
+		tx.takeTurn()
 		tx.record(before, nil, nil)
 	}
 }
@@ -172,6 +158,7 @@ func insufficientStorage(format string, args ...any) error {
 
 // SetSetting keeps a value with the cluster. See [View.Setting].
 func (tx *Tx) SetSetting(name, value string) {
+	tx.takeTurn()
 	settings := map[string]string{}
 	maps.Copy(settings, tx.view.settings)
 	settings[name] = value
@@ -184,6 +171,7 @@ func (tx *Tx) source() *rand.ChaCha8 {
 	if tx.random == nil {
 		var seed [32]byte
 		if fixed := tx.store.config.Seed; fixed != nil {
+			tx.takeTurn()
 			binary.LittleEndian.PutUint64(seed[:], *fixed)
 			binary.LittleEndian.PutUint64(seed[8:], uint64(tx.store.View().Revision))
 			binary.LittleEndian.PutUint64(seed[16:], tx.store.draws)

@@ -12,6 +12,8 @@ type View struct {
 	root     *node
 	bytes    int
 	settings map[string]string
+	// reader is told of each read, if a transaction started on this view before its turn.
+	reader *headStart
 }
 
 // pastEveryName sorts after any path's remainder, since no UTF-8 text holds this byte.
@@ -19,7 +21,9 @@ const pastEveryName = "\xff"
 
 // Get returns the entry with this key, or nil.
 func (v View) Get(key Key) *Entry {
-	return v.root.get(key.Path())
+	path := key.Path()
+	v.reader.read(path, false)
+	return v.root.get(path)
 }
 
 // List yields a resource's entries in one namespace, or in all if it is empty, ordered by path.
@@ -35,11 +39,13 @@ func (v View) All() iter.Seq[*Entry] {
 
 // Range yields the entries whose path starts with prefix and is not before from.
 func (v View) Range(prefix, from string) iter.Seq[*Entry] {
+	v.reader.read(prefix, true)
 	return func(yield func(*Entry) bool) { v.root.walk(from, prefix+pastEveryName, yield) }
 }
 
 // Count is the number of entries that Range yields. It does not visit them.
 func (v View) Count(prefix, from string) int {
+	v.reader.read(prefix, true)
 	return v.root.countBefore(prefix+pastEveryName) - v.root.countBefore(from)
 }
 
