@@ -33,6 +33,7 @@ type inProcess struct{ http.Handler }
 
 func (p inProcess) RoundTrip(request *http.Request) (*http.Response, error) {
 	answer := httptest.NewRecorder()
+	answer.Body = nil // Keeping a megabyte for each page would measure the recorder.
 	p.ServeHTTP(answer, request)
 	return answer.Result(), nil
 }

@@ -1,9 +1,11 @@
 package verbs
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"io"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -47,19 +49,21 @@ func (p plainObject) DeepCopyObject() runtime.Object   { return p }
 func (p plainObject) GetObject() runtime.Object        { return p.entry.Object.DeepCopyObject() }
 
 func (p plainObject) CacheEncode(id runtime.Identifier, encode encodeFunc, w io.Writer) error {
-	data, err := p.encoded(id, encode)
+	data, err := p.encoded(encoding{p.storage.Form, id}, encode)
 	if err == nil {
 		_, err = w.Write(data)
 	}
 	return err
 }
 
-func (p plainObject) encoded(id runtime.Identifier, encode encodeFunc) ([]byte, error) {
-	type key struct {
-		form Form
-		id   runtime.Identifier
-	}
-	return store.Remember(&p.entry.Encoded, key{p.storage.Form, id}, func() ([]byte, error) {
+// encoding is the key under which an entry remembers its bytes.
+type encoding struct {
+	form Form
+	id   runtime.Identifier
+}
+
+func (p plainObject) encoded(key any, encode encodeFunc) ([]byte, error) {
+	return store.Remember(&p.entry.Encoded, key, func() ([]byte, error) {
 		object, err := p.storage.Load(p.entry.Object)
 		if err != nil {
 			return nil, err
@@ -69,6 +73,8 @@ func (p plainObject) encoded(id runtime.Identifier, encode encodeFunc) ([]byte, 
 		return buffer.Bytes(), err
 	})
 }
+
+var listWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
 
 type plainList struct{ page *page }
 
@@ -97,10 +103,11 @@ func (p plainList) CacheEncode(id runtime.Identifier, encode encodeFunc, w io.Wr
 		return encode(list, w)
 	}
 	_, isCustom := empty.(*unstructured.UnstructuredList)
-	parts := append(make([][]byte, 0, 2*len(p.page.entries)+4), head, []byte(`"items":[`))
-	opening, nextOpening := []byte("{"), []byte(",{")
-	for _, entry := range p.page.entries {
-		item, err := plainObject{p.page.storage, entry}.encoded(id, encode)
+	// Every item is encoded before the first is sent, so that an error can still be the answer.
+	items := make([][]byte, len(p.page.entries))
+	key := any(encoding{p.page.storage.Form, id})
+	for i, entry := range p.page.entries {
+		item, err := plainObject{p.page.storage, entry}.encoded(key, encode)
 		if err != nil {
 			return err
 		}
@@ -109,9 +116,22 @@ func (p plainList) CacheEncode(id runtime.Identifier, encode encodeFunc, w io.Wr
 			// The items of a built-in list do not repeat their kind and apiVersion, which come first.
 			start = bytes.Index(item, []byte(`"metadata":`))
 		}
-		parts = append(parts, opening, bytes.TrimSpace(item[start:]))
-		opening = nextOpening
+		items[i] = bytes.TrimSpace(item[start:])
 	}
-	_, err = w.Write(bytes.Join(append(parts, []byte("]"), tail), nil))
-	return err
+	out := listWriters.Get().(*bufio.Writer)
+	defer listWriters.Put(out)
+	defer out.Reset(nil)
+	// The writer keeps its first error for Flush.
+	out.Reset(w)
+	_, _ = out.Write(head)
+	_, _ = out.WriteString(`"items":[`)
+	opening := "{"
+	for _, item := range items {
+		_, _ = out.WriteString(opening)
+		_, _ = out.Write(item)
+		opening = ",{"
+	}
+	_, _ = out.WriteString("]")
+	_, _ = out.Write(tail)
+	return out.Flush()
 }
