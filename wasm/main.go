@@ -5,12 +5,8 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,7 +37,8 @@ type engine struct {
 
 func main() {
 	klog.SetLogger(logr.Discard())
-	startCollector()
+	prestart()
+	spaceCollections()
 	e := &engine{host: findHost()}
 	receive := must(safejs.FuncOf(func(_ safejs.Value, args []safejs.Value) any {
 		e.receive(must(args[0].Int()), must(args[1].Int()), args[2:])
@@ -118,14 +115,9 @@ func newFrozenCluster(options core.Options, at time.Time) (*core.Cluster, error)
 	if err != nil {
 		return nil, err
 	}
-	body := fmt.Sprintf(`{"now":%q}`, at.Format(time.RFC3339Nano))
-	request := must(http.NewRequestWithContext(context.Background(), http.MethodPost, "/_kubepen/clock", strings.NewReader(body)))
-	request.Header.Set("Content-Type", "application/json")
-	answer := &buffered{header: http.Header{}}
-	cluster.ServeHTTP(answer, request)
-	if answer.status != http.StatusOK {
+	if err := post(cluster, "/_kubepen/clock", fmt.Sprintf(`{"now":%q}`, at.Format(time.RFC3339Nano))); err != nil {
 		cluster.Close()
-		return nil, errors.New("setting the clock: " + string(answer.body))
+		return nil, err
 	}
 	handedOver.Store(true)
 	return cluster, nil

@@ -2,16 +2,23 @@
 
 package main
 
-import "runtime/debug"
+import (
+	"runtime"
+	"runtime/debug"
+)
 
 // ballast counts as live memory, so that a small cluster is not collected after every few requests. It is never
 // touched, and so is never resident.
 var ballast []byte
 
-// startCollector turns on the garbage collector, which the host has off while the packages initialise.
-func startCollector() {
-	ballast = make([]byte, 32<<20)
-	debug.SetGCPercent(100)
+// spaceCollections adds the ballast at the first collection, since adding it now would start one. Until then a higher
+// percentage has the same effect.
+func spaceCollections() {
+	debug.SetGCPercent(800)
+	runtime.AddCleanup(new(*int), func(size int) {
+		ballast = make([]byte, size)
+		debug.SetGCPercent(100)
+	}, 32<<20)
 }
 
 // reserveStack grows a new goroutine's stack in one step while it is still shallow. A request would otherwise

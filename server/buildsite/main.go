@@ -37,5 +37,5 @@ func run(ctx context.Context, options build.Options) error {
 		return err
 	}
 	// Last, so that a site that is too large is there to be looked into.
-	return build.CheckBudget(files)
+	return build.CheckBudget(files, options.Log)
 }

@@ -1,14 +1,10 @@
 // Runs the WebAssembly program in this thread and notices when it ends. Its other half is the wasm folder.
 
-import { newGo } from "kubepen-go";
 import { messageOf } from "./errors.ts";
+import { confinedGo, resume } from "./go.ts";
 import type { Bytes, Receiver, Send } from "./protocol.ts";
 
 type Timer = ReturnType<typeof setTimeout>;
-
-function noSuchFile(_path: string, _flags: number, _mode: number, done: (error: Error) => void): void {
-  done(Object.assign(new Error("no such file"), { code: "ENOENT" }));
-}
 
 export async function runEngine(
   module: WebAssembly.Module,
@@ -47,10 +43,7 @@ export async function runEngine(
     },
   };
 
-  // All that Go can reach. It has no fetch and no files, and it leaves nothing among the user's globals.
-  const reach = { kubepenHost, Object, Array, Uint8Array, Date, TextEncoder, TextDecoder, crypto, performance };
-  const go = newGo({
-    globalThis: reach,
+  const go = confinedGo(kubepenHost, {
     console: {
       log(text) {
         if (/^(panic|fatal error): /.test(text)) fatalLine ??= text.split("\n", 1)[0];
@@ -74,15 +67,11 @@ export async function runEngine(
     },
   });
 
-  // Go's stand-in for files fails with "not implemented", which would become the message for an unknown time zone.
-  (reach as unknown as { fs: { open: typeof noSuchFile } }).fs.open = noSuchFile;
-  // Collecting while the program starts would free next to nothing. wasm/memory.go turns it on.
-  go.env = { GOGC: "off" };
   const instance = await WebAssembly.instantiate(module, go.importObject);
   return new Promise((resolve, reject) => {
     started = (send) => resolve((ask, id, bytes, database) => enter(() => send(ask, id, bytes, database)));
     go.exit = (code) => stop(`exit status ${code}`);
-    go.run(instance)
+    resume(go, module, instance)
       .catch((error) => stop(messageOf(error)))
       .then(() => reject(new Error(`The engine did not start: ${stopCause}`)));
   });

@@ -26,13 +26,21 @@ declare module "kubepen-go" {
     env: Record<string, string>;
     exit(code: number): void;
     run(instance: WebAssembly.Instance): Promise<void>;
+
+    // The support script's own, which only go.ts touches.
+    _values: unknown[];
+    _ids: Map<unknown, number>;
+    _goRefCounts: number[];
+    _resume(): void;
   }
 
-  /** Runs Go's own support script with these in place of the real globals. */
-  export function newGo(surroundings: {
+  export interface Surroundings {
     globalThis: object;
     console: { log(text: string): void; warn(text: string): void };
     setTimeout(callback: () => void, delay: number): unknown;
     clearTimeout(timer: never): void;
-  }): Go;
+  }
+
+  /** Runs Go's own support script with these in place of the real globals. */
+  export function newGo(surroundings: Surroundings): Go;
 }

@@ -36,7 +36,7 @@ interface KeyObject {
 
 interface Builtins {
   fs: {
-    promises: { readFile(path: string): Promise<Bytes> };
+    promises: { readFile(path: string): Promise<Bytes>; writeFile(path: string, data: Bytes): Promise<void> };
     copyFileSync(from: string, to: string): void;
     existsSync(path: string): boolean;
     readFileSync(path: string, encoding: "utf8"): string;

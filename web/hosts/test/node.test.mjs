@@ -177,6 +177,18 @@ test("Node waits for a late answer, and then exits with the cluster still open",
   assert.deepEqual({ ...(await runNode("--input-type=module", "-e", script)) }, { stdout: "200\n", stderr: "" });
 });
 
+test("each start of the engine has its own ids and the present time, though all go on from one saved state", async () => {
+  const script = `const cluster = await (await import(${JSON.stringify(library)})).createCluster();
+    const init = { method: "POST", headers: { "content-type": "application/json" }, body: '{"metadata":{"generateName":"a-"}}' };
+    console.log(await (await cluster.fetch("${configMaps}", init)).text());`;
+  const began = Date.now() - 1000;
+  const start = async () => JSON.parse((await runNode("--input-type=module", "-e", script)).stdout).metadata;
+  const [one, other] = await Promise.all([start(), start()]);
+  assert.notEqual(one.uid, other.uid);
+  assert.notEqual(one.name, other.name);
+  assert.ok(Date.parse(one.creationTimestamp) >= began, one.creationTimestamp);
+});
+
 test("kubepen-sw copies the service worker, and never over another", async (t) => {
   const folder = await mkdtemp(join(tmpdir(), "kubepen-sw-"));
   t.after(() => rm(folder, { recursive: true }));

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"os/exec"
 	"path"
@@ -41,7 +40,12 @@ func Site(ctx context.Context, options Options) (Files, error) {
 	if _, err := os.Stat(filepath.Join(options.Root, "node_modules", "esbuild")); err != nil {
 		return nil, fmt.Errorf("%s has no esbuild: build from the module's root, after `npm ci`", options.Root)
 	}
-	engine, err := buildEngine(ctx, options)
+	site := Files{}
+	scripts := &bundler{ctx: ctx, root: options.Root, site: site}
+	if err := scripts.generateGo(); err != nil {
+		return nil, err
+	}
+	engine, err := buildEngine(scripts, options)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +54,6 @@ func Site(ctx context.Context, options Options) (Files, error) {
 		return nil, err
 	}
 
-	site := Files{}
 	// What the hosts load, by the names that they know.
 	loaded := map[string]string{"engine": site.AddAsset("engine.wasm.gz", engine.gzip)}
 	if engine.brotli != nil {
@@ -59,7 +62,6 @@ func Site(ctx context.Context, options Options) (Files, error) {
 	for name, content := range documents {
 		loaded[name] = site.AddAsset(name, content)
 	}
-	scripts := bundler{ctx: ctx, root: options.Root, site: site}
 	if err := scripts.bundleAll(engine, loaded); err != nil {
 		return nil, err
 	}
@@ -88,19 +90,6 @@ func (f Files) AddAsset(name string, content []byte) string {
 func digest(content []byte) string {
 	sum := sha256.Sum256(content)
 	return base32.StdEncoding.EncodeToString(sum[:5])
-}
-
-// precompress leaves out index.html, which an export rewrites.
-func (f Files) precompress(withBrotli bool) {
-	for name, content := range maps.Clone(f) {
-		if extension := path.Ext(name); len(content) < 1024 || extension != ".js" && extension != ".css" && extension != ".json" {
-			continue
-		}
-		f[name+".gz"] = gzipped(content)
-		if withBrotli {
-			f[name+".br"] = brotlied(content)
-		}
-	}
 }
 
 // Write adds the files to a folder, which it makes if there is none.

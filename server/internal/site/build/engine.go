@@ -1,21 +1,15 @@
 package build
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/andybalholm/brotli"
-
+	"github.com/kubepen/kubepen/server/internal/site/tighten"
 	"github.com/kubepen/kubepen/server/internal/site/trim"
 )
-
-// engineBudget is the most that the engine may weigh, in gzipped bytes.
-const engineBudget = 12_000_000
 
 // engine is the WebAssembly program. It ships compressed, since static hosts may neither compress it nor take a file
 // of its size.
@@ -23,16 +17,18 @@ type engine struct {
 	size   int
 	gzip   []byte
 	brotli []byte
-	// support is the Go release's wasm_exec.js, which must match the compiler.
-	support []byte
 }
 
-func buildEngine(ctx context.Context, options Options) (engine, error) {
+func buildEngine(scripts *bundler, options Options) (engine, error) {
 	folder := filepath.Join(options.Root, ".cache", "engine")
 	program := filepath.Join(folder, "engine.wasm")
 	if !options.ReuseEngine {
 		fmt.Fprintln(options.Log, "Compiling the engine. The first time takes some minutes.")
-		if err := compileEngine(ctx, options.Root, program); err != nil {
+		linked := filepath.Join(folder, "linked.wasm")
+		if err := compileEngine(scripts.ctx, options.Root, linked); err != nil {
+			return engine{}, err
+		}
+		if err := finishEngine(scripts, linked, program); err != nil {
 			return engine{}, err
 		}
 	}
@@ -40,18 +36,11 @@ func buildEngine(ctx context.Context, options Options) (engine, error) {
 	if err != nil {
 		return engine{}, fmt.Errorf("no engine has been built yet: %w", err)
 	}
-	if wasm, err = trim.JoinData(wasm); err != nil {
-		return engine{}, err
-	}
 	built := engine{size: len(wasm)}
-	if built.support, err = supportScript(ctx, options.Root); err != nil {
-		return engine{}, err
-	}
 	if built.gzip, err = compressOnce(folder, ".gz", wasm, gzipped); err != nil {
 		return engine{}, err
 	}
-	fmt.Fprintf(options.Log, "The engine is %.2f MB gzipped (%.1f MB unpacked); its budget is %.1f MB.\n",
-		float64(len(built.gzip))/1e6, float64(len(wasm))/1e6, engineBudget/1e6)
+	fmt.Fprintf(options.Log, "The engine is %.2f MB gzipped (%.1f MB unpacked).\n", float64(len(built.gzip))/1e6, float64(len(wasm))/1e6)
 	if options.Brotli {
 		if built.brotli, err = compressOnce(folder, ".br", wasm, brotlied); err != nil {
 			return engine{}, err
@@ -77,7 +66,7 @@ func compileEngine(ctx context.Context, root, program string) error {
 	if err != nil {
 		return err
 	}
-	args := []string{"build", tags, "-modfile", modFile, "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", program}
+	args := []string{"build", tags, "-modfile", modFile, "-trimpath", "-buildvcs=false", "-ldflags=-w", "-o", program}
 	for _, packages := range notInlined {
 		args = append(args, "-gcflags="+packages+"=-l")
 	}
@@ -85,58 +74,44 @@ func compileEngine(ctx context.Context, root, program string) error {
 	return err
 }
 
-// CheckBudget fails for a site whose engine weighs too much. It is the project's check on itself, so a build on a
-// user's machine, whose Go may be another, does not make it.
-func CheckBudget(site Files) error {
-	for name, content := range site {
-		if over := len(content) - engineBudget; over > 0 && strings.HasSuffix(name, ".wasm.gz") {
-			return fmt.Errorf("the engine is %d bytes over its budget", over)
-		}
-	}
-	return nil
-}
-
-func supportScript(ctx context.Context, root string) ([]byte, error) {
-	goroot, err := Run(ctx, root, nil, "go", "env", "GOROOT")
+// finishEngine tightens the linker's program, runs its start in Node, and writes one that goes on from there.
+func finishEngine(scripts *bundler, linked, program string) error {
+	content, err := os.ReadFile(linked)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return os.ReadFile(filepath.Join(string(bytes.TrimSpace(goroot)), "lib", "wasm", "wasm_exec.js"))
-}
-
-// compressOnce keeps the last result in the folder, under the digest of what was compressed.
-func compressOnce(folder, extension string, content []byte, compress func([]byte) []byte) ([]byte, error) {
-	kept := filepath.Join(folder, digest(content)+extension)
-	if compressed, err := os.ReadFile(kept); err == nil {
-		return compressed, nil
+	module, err := tighten.Parse(content)
+	if err != nil {
+		return err
 	}
-	entries, _ := os.ReadDir(folder) // Whatever is wrong with the folder, writing to it reports.
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == extension {
-			_ = os.Remove(filepath.Join(folder, entry.Name()))
-		}
+	module.Code()
+	module.ExposeState()
+	folder, err := os.MkdirTemp(filepath.Dir(program), "prestart")
+	if err != nil {
+		return err
 	}
-	compressed := compress(content)
-	// A build that is interrupted must not leave half a file under the final name.
-	if err := os.WriteFile(kept+".part", compressed, 0o644); err != nil {
-		return nil, err
+	defer os.RemoveAll(folder)
+	script, err := scripts.esbuild("web/hosts/node/prestart.ts", "--format=esm")
+	if err != nil {
+		return err
 	}
-	return compressed, os.Rename(kept+".part", kept)
-}
-
-func gzipped(content []byte) []byte {
-	var compressed bytes.Buffer
-	// The last level takes a quarter longer, to save a thousandth.
-	writer, _ := gzip.NewWriterLevel(&compressed, gzip.BestCompression-1) // It fails only for an unknown level.
-	_, _ = writer.Write(content)                                          // Writes to a buffer cannot fail.
-	_ = writer.Close()
-	return compressed.Bytes()
-}
-
-func brotlied(content []byte) []byte {
-	var compressed bytes.Buffer
-	writer := brotli.NewWriterOptions(&compressed, brotli.WriterOptions{Quality: brotli.BestCompression, LGWin: 24})
-	_, _ = writer.Write(content)
-	_ = writer.Close()
-	return compressed.Bytes()
+	if err := (Files{"prestart.mjs": script, "engine.wasm": module.Bytes()}).Write(folder); err != nil {
+		return err
+	}
+	// Optimising code that runs once would only keep Node from ending.
+	printed, err := Run(scripts.ctx, folder, nil, "node", "--liftoff-only", "prestart.mjs", "engine.wasm", "memory")
+	if err != nil {
+		return err
+	}
+	var state tighten.State
+	if err := json.Unmarshal(printed, &state); err != nil {
+		return fmt.Errorf("reading the started engine's state: %w", err)
+	}
+	if state.Memory, err = os.ReadFile(filepath.Join(folder, "memory")); err != nil {
+		return err
+	}
+	if err := module.StartFrom(state); err != nil {
+		return err
+	}
+	return os.WriteFile(program, module.Bytes(), 0o644)
 }

@@ -35,9 +35,6 @@ type bundler struct {
 
 // bundleAll goes in the order in which the scripts learn each other's names.
 func (b *bundler) bundleAll(engine engine, loaded map[string]string) error {
-	if err := b.generate("kubepen-go", goModule(engine.support)); err != nil {
-		return err
-	}
 	sizes := fmt.Sprintf("export const packedSize = %d, unpackedSize = %d;", len(engine.gzip), engine.size)
 	if err := b.generate("kubepen-engine", sizes); err != nil {
 		return err
@@ -74,13 +71,21 @@ func (b *bundler) bundleAll(engine engine, loaded map[string]string) error {
 	return err
 }
 
-// goModule wraps Go's support script so that its globals are ones that the caller supplies.
-func goModule(support []byte) string {
-	return `export function newGo({ globalThis, console, setTimeout, clearTimeout }) {
+// generateGo wraps the support script of the Go that builds the engine, so that its globals are ones that the caller supplies.
+func (b *bundler) generateGo() error {
+	goroot, err := Run(b.ctx, b.root, nil, "go", "env", "GOROOT")
+	if err != nil {
+		return err
+	}
+	support, err := os.ReadFile(filepath.Join(string(bytes.TrimSpace(goroot)), "lib", "wasm", "wasm_exec.js"))
+	if err != nil {
+		return err
+	}
+	return b.generate("kubepen-go", `export function newGo({ globalThis, console, setTimeout, clearTimeout }) {
 		const fs = { writeSync: (fd, bytes) => globalThis.fs.writeSync(fd, bytes) };
-		` + string(support) + `
+		`+string(support)+`
 		return new globalThis.Go();
-	}`
+	}`)
 }
 
 // releaseModule names each file as `new URL("./…", import.meta.url)`, the form that users' bundlers follow.

@@ -1,0 +1,85 @@
+package tighten
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"slices"
+)
+
+// State is all that a Go program holds while it waits for JavaScript. Its goroutines' stacks are in the memory.
+type State struct {
+	Memory []byte `json:"-"`
+	// SP and G are the stack pointer and the current goroutine.
+	SP, G uint32
+	// Host is what the host must know to go on. The program carries it, in the custom section "host".
+	Host string
+}
+
+// ExposeState exports the current goroutine as "g". Go exports the rest of a State itself.
+func (m *Module) ExposeState() {
+	const globalExport = 3
+	m.addItem(sectionExport, append(appendSized(nil, []byte("g")), globalExport, globalG))
+}
+
+const pageSize = 64 << 10
+
+// StartFrom makes the program's "run" restore a state, from which "resume" goes on. It changes the state's memory.
+func (m *Module) StartFrom(state State) error {
+	run, ok := m.numbers["wasm_export_run"]
+	if !ok {
+		return errors.New("the program does not start as one from Go 1.26 does")
+	}
+	m.bodies[int(run)-m.imported] = bodyOf(append(list(
+		with(opI32Const, int64(int32(state.SP))), setGlobalSP,
+		with(opI64Const, int64(state.G)), with(opGlobalSet, globalG),
+	), cutFunctionIndex(state.Memory)...)...)
+	const oneWithNoMaximum = "\x01\x00"
+	m.sections[sectionMemory] = appendUnsigned([]byte(oneWithNoMaximum), len(state.Memory)/pageSize)
+	m.sections[sectionData] = segmentsOf(state.Memory)
+	m.custom = append(m.custom, append(appendSized(nil, []byte("host")), state.Host...))
+	return nil
+}
+
+// The runtime finds a function by its address in a table of buckets. In WebAssembly each function has sixteen,
+// which hold its number and zeros: a fifth of the whole program.
+const bucketSize, bucketsPerFunction = 20, 16
+
+// cutFunctionIndex clears that table, and returns the code that writes it again. The code counts in its first local.
+func cutFunctionIndex(memory []byte) []instruction {
+	bucket := func(i int) []byte {
+		return binary.LittleEndian.AppendUint32(make([]byte, 0, bucketSize), uint32(i/bucketsPerFunction))[:bucketSize]
+	}
+	var beginning []byte
+	for i := range 4 * bucketsPerFunction {
+		beginning = append(beginning, bucket(i)...)
+	}
+	start, count := bytes.Index(memory, beginning), 0
+	if start < 0 {
+		return nil
+	}
+	for bytes.HasPrefix(memory[start+count*bucketSize:], bucket(count)) {
+		count++
+	}
+	clear(memory[start:][:count*bucketSize])
+	i := with(opLocalGet, 0)
+	return list(
+		with(opI32Const, 0), with(opLocalSet, 0), with(opLoop, noResult),
+		i, with(opI32Const, bucketSize), op(opI32Mul), i, with(opI32Const, bucketsPerFunction), op(opI32DivU), with(opI32Store, int64(start)),
+		i, with(opI32Const, 1), op(opI32Add), with(opLocalTee, 0), with(opI32Const, int64(count)), op(opI32LtU), with(opBrIf, 0),
+		op(opEnd))
+}
+
+// segmentsOf leaves out only long runs of zeros. The addresses of many segments, of which Go's linker makes 100,000,
+// compress far worse than the zeros that they save.
+func segmentsOf(memory []byte) []byte {
+	var segments [][]byte
+	gap := make([]byte, 2048)
+	for rest := bytes.TrimLeft(memory, "\x00"); len(rest) > 0; {
+		data, after, _ := bytes.Cut(rest, gap)
+		address := list(with(opI32Const, int64(len(memory)-len(rest))), op(opEnd))
+		segments = append(segments, appendSized(encode([]byte{0}, address), data))
+		rest = bytes.TrimLeft(after, "\x00")
+	}
+	return slices.Concat(appendUnsigned(nil, len(segments)), bytes.Join(segments, nil))
+}
