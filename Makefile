@@ -7,7 +7,7 @@ WAYS ?= .
 # A cache shared with another checkout would bring back what is silenced here.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build serve test lint test-race test-clients bench test-durability test-install install package screenshot generate clean
+.PHONY: build serve test lint test-race test-clients bench bench-largest test-durability test-install install package screenshot generate clean
 
 build: node_modules
 	go run ./server/buildsite
@@ -28,7 +28,7 @@ lint: node_modules $(GOLANGCI_LINT)
 	npx tsc -p web
 
 test-race:
-	go test -race ./core -run 'Linearizable|ListPlus|Bookmark|Closing|ChangedDefinition'
+	go test -race ./core -run 'Linearizable|Racing|ListPlus|Bookmark|Closing|ChangedDefinition'
 	go test -race ./core/kubepentest
 
 test-clients: build
@@ -40,8 +40,12 @@ test-durability: build
 bench: node_modules
 	go run ./server/buildsite -brotli
 	go build -tags site -ldflags='-s -w' -o bin/kubepen ./server/kubepen
-	node web/bench/bench.mjs
+	node web/bench/download.mjs
+	node web/bench/times.mjs
 	go run ./server/bench -kubeconfig '$(REAL)' -start '$(START)'
+
+bench-largest: build
+	node web/bench/largest.mjs
 
 test-install: package
 	node --test --test-name-pattern="$(WAYS)" server/release/installs.mjs

@@ -2,8 +2,10 @@
 
 const page = (script) => `<!doctype html><script type="module">${script}</script>`;
 
-/** Each page sets `ready` to the time from its navigation to its first answer. */
+/** Each page with a script sets `ready` to the time from its navigation to its first answer. */
 export const pages = {
+  "/blank.html": "<!doctype html>",
+
   "/kubepen.html": page(`
     import { intercept } from "/kubepen.js";
     await intercept({ controllers: "none" });
