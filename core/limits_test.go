@@ -107,6 +107,11 @@ func TestNestingIsLimitedInEveryBody(t *testing.T) {
 	}
 	s.send(http.MethodPost, "/_kubepen/clock", "now: "+nested("[", "", "]", 9000)).refused(400, tooDeep)
 	s.merge(widgetsPath+"/gear", `{"metadata":{"managedFields":[{"fieldsV1":{"v:`+nested("[", "", "]", 9000)+`":{}}}]}}`).refused(400, tooDeep)
+	// The server decodes the JSON in these texts too.
+	text := fmt.Sprintf("%q", nested(`{"a":`, "1", "}", 9000))
+	s.merge(widgetsPath+"/gear", `{"metadata":{"annotations":{"kubectl.kubernetes.io/last-applied-configuration":`+text+`}}}`).refused(400, tooDeep)
+	s.send(http.MethodPost, "/api/v1/namespaces/shop/secrets",
+		`{"metadata":{"name":"deep"},"type":"kubernetes.io/dockerconfigjson","stringData":{".dockerconfigjson":`+text+`}}`).refused(422, tooDeep)
 	wantSame(t, "the cluster", before, s.snapshot())
 }
 

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -62,8 +63,12 @@ func Body(contentType string, body []byte) error {
 	}
 }
 
-// Stored checks an object in its stored form, since patches can deepen it a step at a time.
-func Stored(data []byte) error {
+// Stored checks an object in its stored form, since patches can deepen it a step at a time. It also checks kubectl's
+// copy of the object in an annotation, which a later server-side apply decodes.
+func Stored(data []byte, annotations map[string]string) error {
+	if err := JSON([]byte(annotations[corev1.LastAppliedConfigAnnotation]), Depth); err != nil {
+		return err
+	}
 	if bytes.HasPrefix(data, protobufPrefix) {
 		return protobufBody(data)
 	}

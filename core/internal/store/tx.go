@@ -96,7 +96,7 @@ func (tx *Tx) Put(key Key, object Object) (*Entry, error) {
 	if before != nil && before.digest == sha256.Sum256(data) {
 		return before, nil
 	}
-	if err := limits.Stored(data); err != nil {
+	if err := limits.Stored(data, object.GetAnnotations()); err != nil {
 		return nil, err
 	}
 	tx.takeTurn()
