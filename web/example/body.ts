@@ -1,6 +1,6 @@
 // Turns the body of an answer into what is shown: the author's fields of each object, as YAML.
 import { parseAllDocuments, stringify } from "yaml";
-import { isRecord } from "../common/diff.ts";
+import { isRecord } from "../answers/diff.ts";
 import type { Block } from "./block.ts";
 
 export function isExpected({ expect }: Block, code: number): boolean {

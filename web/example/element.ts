@@ -1,6 +1,6 @@
 // <kubepen-example>: the controls and the answer around one code block. The block stays in the page's own
 // tree, so that it keeps the site's look.
-import { highlight } from "../common/highlight.ts";
+import { highlight } from "../answers/highlight.ts";
 import { readBlock, readRecorded, tidy } from "./block.ts";
 import { attributesOf, codeText, frameOf, tag } from "./page.ts";
 import { defaults, loadLive } from "./script.ts";

@@ -1,7 +1,7 @@
 // Sends one block to a cluster and shows its step the answer: whole with its diffs, or as it streams.
-import { diffObjects, isRecord } from "../common/diff.ts";
-import { readWarnings } from "../common/warnings.ts";
-import { readWatch } from "../common/watch.ts";
+import { diffObjects, isRecord } from "../answers/diff.ts";
+import { readWarnings } from "../answers/warnings.ts";
+import { readWatch } from "../answers/watch.ts";
 import type { Block } from "./block.ts";
 import { isExpected, ordered, parseExactly, parseYAML, shown, toYAML } from "./body.ts";
 import { type Outgoing, outgoing } from "./request.ts";

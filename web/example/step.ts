@@ -1,5 +1,5 @@
 // What the element and the code that is loaded later to run it know of each other.
-import type { Change } from "../common/diff.ts";
+import type { Change } from "../answers/diff.ts";
 import type { Block } from "./block.ts";
 
 export interface Answer {

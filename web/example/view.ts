@@ -1,9 +1,10 @@
 // Builds what is in the element's shadow root. It is all nodes and an adopted sheet, never markup or a style
 // element, so that text stays text and a strict Content-Security-Policy has nothing to refuse.
-import code from "../common/code.css" with { type: "text" };
-import { describeChange } from "../common/diff.ts";
-import { highlight } from "../common/highlight.ts";
-import tokens from "../common/tokens.css" with { type: "text" };
+
+import { describeChange } from "../answers/diff.ts";
+import { highlight } from "../answers/highlight.ts";
+import code from "../theme/code.css" with { type: "text" };
+import tokens from "../theme/tokens.css" with { type: "text" };
 import own from "./element.css" with { type: "text" };
 import type { Answer } from "./step.ts";
 

@@ -1,6 +1,6 @@
 // Answers watches that a page opens as WebSockets, which never reach a service worker.
 
-import { readWatch } from "../common/watch.ts";
+import { readWatch } from "../answers/watch.ts";
 import type { Fetch } from "./manifests.ts";
 import { clusterPath, type Routes } from "./routes.ts";
 

@@ -1,6 +1,6 @@
 // Keeps up with a collection: a list, then a watch from its version, and again whenever that is lost.
 
-import { readWatch, type WatchEvent } from "../../common/watch.ts";
+import { readWatch, type WatchEvent } from "../../answers/watch.ts";
 import { type Fetch, messageOf, readJson, succeeded } from "./client.ts";
 
 export interface Page {

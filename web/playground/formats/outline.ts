@@ -2,7 +2,7 @@
 // stands under its parents, and a large part that did not change costs one line.
 
 import { diffArrays } from "diff";
-import { diffObjects, isRecord } from "../../common/diff.ts";
+import { diffObjects, isRecord } from "../../answers/diff.ts";
 import { toYaml } from "./text.ts";
 
 export interface Line {

@@ -1,6 +1,6 @@
 // Share links: `#share=VERSION.DATA`, where DATA is gzipped JSON in base64url. docs/playground.md has the format.
 
-import { isRecord } from "../../common/diff.ts";
+import { isRecord } from "../../answers/diff.ts";
 import { type Draft, isDraft } from "../request/draft.ts";
 import { parseJson } from "./text.ts";
 

@@ -1,7 +1,7 @@
 // Values as YAML and JSON text, read and written as the API server does.
 
 import { parse, stringify } from "yaml";
-import { isRecord } from "../../common/diff.ts";
+import { isRecord } from "../../answers/diff.ts";
 
 declare global {
   interface JSON {

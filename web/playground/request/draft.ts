@@ -1,7 +1,7 @@
 // A request as it stands in the console, and what is sent for it. The path is the one source of truth for
 // parameters, so the history, tours and share links need to hold nothing else.
 
-import { isRecord } from "../../common/diff.ts";
+import { isRecord } from "../../answers/diff.ts";
 import { jsonValue, parseBody } from "../formats/text.ts";
 
 export interface Draft {

@@ -1,6 +1,6 @@
 // One request and its answer, with what is needed to show what the server did.
 
-import { readWarnings } from "../../common/warnings.ts";
+import { readWarnings } from "../../answers/warnings.ts";
 import { type ApiObject, type Fetch, failureIn, findObject } from "../api/client.ts";
 import { jsonValue, parseBody } from "../formats/text.ts";
 import { type Draft, isApply, pathnameOf, queryOf } from "./draft.ts";

@@ -1,6 +1,6 @@
 // Applies the manifests that a user pastes, picks or drops.
 
-import { readWarnings } from "../../common/warnings.ts";
+import { readWarnings } from "../../answers/warnings.ts";
 import { type ApiObject, type Fetch, messageOf, readJson } from "../api/client.ts";
 import { Store } from "./store.ts";
 

@@ -1,6 +1,6 @@
 // The latest events of a watch, each with the object as it was before.
 
-import type { WatchEvent } from "../../common/watch.ts";
+import type { WatchEvent } from "../../answers/watch.ts";
 import type { ApiObject, Fetch } from "../api/client.ts";
 import { collectionPath, type Kind } from "../api/discovery.ts";
 import { follow, type Page } from "../api/follow.ts";

@@ -1,6 +1,6 @@
 // The console's state: the request being written, the last answer, and a watch that stays open beside them.
 
-import { readWatch } from "../../common/watch.ts";
+import { readWatch } from "../../answers/watch.ts";
 import { type ApiObject, type Fetch, messageOf, succeeded } from "../api/client.ts";
 import type { Kind } from "../api/discovery.ts";
 import type { Operation } from "../api/operations.ts";

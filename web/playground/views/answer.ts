@@ -2,7 +2,7 @@
 
 import { html, nothing, type PropertyValues } from "lit";
 import { guard } from "lit/directives/guard.js";
-import { diffObjects } from "../../common/diff.ts";
+import { diffObjects } from "../../answers/diff.ts";
 import { type ApiObject, failureIn } from "../api/client.ts";
 import { counted, withoutManagedFields } from "../formats/text.ts";
 import { isSet } from "../request/draft.ts";

@@ -1,7 +1,7 @@
 // Which manager owns each field of an object, read from `metadata.managedFields`.
 
 import { html, nothing } from "lit";
-import { childPath, isRecord } from "../../common/diff.ts";
+import { childPath, isRecord } from "../../answers/diff.ts";
 import type { ApiObject } from "../api/client.ts";
 import { counted } from "../formats/text.ts";
 

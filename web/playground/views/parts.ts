@@ -2,7 +2,7 @@
 
 import { html, nothing } from "lit";
 import { guard } from "lit/directives/guard.js";
-import { highlight } from "../../common/highlight.ts";
+import { highlight } from "../../answers/highlight.ts";
 import { outlineDiff } from "../formats/outline.ts";
 import { counted, toJson, toYaml, withoutManagedFields } from "../formats/text.ts";
 

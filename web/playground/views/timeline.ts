@@ -3,7 +3,7 @@
 import { html, nothing } from "lit";
 import { guard } from "lit/directives/guard.js";
 import { repeat } from "lit/directives/repeat.js";
-import { diffObjects } from "../../common/diff.ts";
+import { diffObjects } from "../../answers/diff.ts";
 import { withoutManagedFields } from "../formats/text.ts";
 import type { Moment, Timeline } from "../state/timeline.ts";
 import { codeBlock, diffBlock, notice, textOf } from "./parts.ts";
