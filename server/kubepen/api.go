@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -96,6 +97,10 @@ func (f apiFlags) validate() error {
 }
 
 func runAPI(command *cobra.Command, flags apiFlags, child []string) error {
+	if os.Getenv("GOGC") == "" {
+		// A write makes much garbage beside a small heap. Collecting later trades a little memory for its speed.
+		debug.SetGCPercent(150)
+	}
 	files, err := manifests.Read(flags.paths...)
 	if err != nil {
 		return err
