@@ -7,8 +7,8 @@ import (
 	"runtime/debug"
 )
 
-// ballast counts as live memory, so that a small cluster is not collected after every few requests. It is never
-// touched, and so is never resident.
+// ballast counts as live memory, so that a small cluster is not collected after every few requests. It has no
+// pointers, so no collection scans it.
 var ballast []byte
 
 // spaceCollections adds the ballast at the first collection, since adding it now would start one. Until then a higher

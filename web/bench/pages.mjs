@@ -43,5 +43,8 @@ export const pages = {
       return answer(201);
     }
     onactivate = (event) => event.waitUntil(clients.claim());
-    onfetch = (event) => event.respondWith(event.request.method === "GET" ? answer(200) : commit(event.request));`,
+    onfetch = (event) => {
+      const { request } = event;
+      if (request.url.includes("/api/")) event.respondWith(request.method === "GET" ? answer(200) : commit(request));
+    };`,
 };
