@@ -2,11 +2,10 @@
 // request, which would bring their ratio closer to 1.
 
 import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { json } from "node:stream/consumers";
-import { launchOptions, patience, serveFiles } from "../test/browser.mjs";
+import { launchOptions, patience } from "../test/browser.mjs";
+import { runUndriven } from "../test/undriven.mjs";
 import { pages } from "./pages.mjs";
-import { inNewFolder, pod, pods } from "./site.mjs";
+import { pod, pods } from "./site.mjs";
 
 /** Runs in the page. Requests go one at a time, and the first five batches of each kind only warm up. */
 async function measure(path, named, unnamed) {
@@ -37,7 +36,7 @@ async function measure(path, named, unnamed) {
 const script = `
   const given = ${JSON.stringify([pods, pod({ name: "web" }), pod({ generateName: "web-" })])};
   const result = await (${measure})(...given).catch((error) => ({ error: error.message }));
-  await fetch("/result", { method: "POST", body: JSON.stringify(result) });`;
+  await fetch("/report", { method: "POST", body: JSON.stringify(result) });`;
 
 const flags = [
   "--headless",
@@ -51,28 +50,15 @@ const flags = [
 
 /** Opens one of `pages`, and gives each batch's mean time for a get and for a create, in milliseconds. */
 export async function timeRequests(path) {
-  const reports = new EventTarget();
-  const server = await serveFiles({
+  const { executablePath, args } = launchOptions();
+  const { report } = await runUndriven({
     pages: { ...pages, [path]: pages[path].replace("</script>", () => `${script}</script>`) },
-    async handle(request, response) {
-      if (request.url !== "/result") return false;
-      reports.dispatchEvent(new CustomEvent("report", { detail: await json(request) }));
-      return response.end();
-    },
+    start: (profile, url) =>
+      spawn(executablePath, [...args, ...flags, `--user-data-dir=${profile}`, new URL(path, url).href], {
+        stdio: "ignore",
+      }),
+    signal: AbortSignal.timeout(patience),
   });
-  const { error, ...times } = await inNewFolder(async (folder) => {
-    const { executablePath, args } = launchOptions();
-    const url = new URL(path, server.url).href;
-    const browser = spawn(executablePath, [...args, ...flags, `--user-data-dir=${folder}`, url], { stdio: "ignore" });
-    const exited = once(browser, "exit");
-    try {
-      const [{ detail }] = await once(reports, "report", { signal: AbortSignal.timeout(patience) });
-      return detail;
-    } finally {
-      browser.kill();
-      await exited;
-    }
-  }).finally(server.close);
-  if (error) throw new Error(`${path}: ${error}`);
-  return times;
+  if (report.error) throw new Error(`${path}: ${report.error}`);
+  return report;
 }

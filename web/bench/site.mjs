@@ -15,23 +15,17 @@ export const server = await serveFiles({
   pages,
 });
 
-export async function inNewFolder(use) {
-  const folder = await mkdtemp(join(tmpdir(), "kubepen-bench-"));
-  // A browser's last processes may still be writing.
-  return use(folder).finally(() => rm(folder, { recursive: true, force: true, maxRetries: 10 }));
-}
-
 /** Runs `use` in a new profile on disk, since one in memory would spare Kubepen's storage its cost. */
-export function inNewProfile(use) {
-  return inNewFolder(async (folder) => {
-    const profile = await chromium.launchPersistentContext(folder, launchOptions());
-    profile.setDefaultTimeout(patience);
-    try {
-      return await use(await profile.newPage());
-    } finally {
-      await profile.close();
-    }
-  });
+export async function inNewProfile(use) {
+  const folder = await mkdtemp(join(tmpdir(), "kubepen-bench-"));
+  const profile = await chromium.launchPersistentContext(folder, launchOptions());
+  profile.setDefaultTimeout(patience);
+  try {
+    return await use(await profile.newPage());
+  } finally {
+    await profile.close();
+    await rm(folder, { recursive: true, force: true });
+  }
 }
 
 /** Opens one of `pages`, and gives the milliseconds to its first answer. */

@@ -2,13 +2,12 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
 import test from "node:test";
-import { dist, patience, serveFiles } from "../../test/browser.mjs";
+import { dist, patience } from "../../test/browser.mjs";
+import { runUndriven } from "../../test/undriven.mjs";
 
 const find = "command -v firefox-esr || true";
 const firefox = process.env.FIREFOX ?? execFileSync("sh", ["-c", find], { encoding: "utf8" }).trim();
@@ -72,36 +71,22 @@ test("Firefox goes through create, watch, patch, a stopped worker and a new load
     "/journey.js": `const seen = await (${journey})().catch((error) => ({ error: String(error) }));
       if (seen) fetch("/report", { method: "POST", body: JSON.stringify(seen) });`,
   };
-  let handle;
-  const reported = new Promise((resolve) => {
-    handle = async (request, response) => {
-      if (request.url !== "/report") return false;
-      resolve(await json(request));
-      return response.end();
-    };
-  });
-  const server = await serveFiles({ pages, handle });
-  const profile = await mkdtemp(join(tmpdir(), "kubepen-firefox-"));
-  const lines = Object.entries(preferences).map(([name, value]) => `user_pref("${name}", ${value});`);
-  await writeFile(join(profile, "user.js"), lines.join("\n"));
+  function start(profile, url) {
+    const lines = Object.entries(preferences).map(([name, value]) => `user_pref("${name}", ${value});`);
+    writeFileSync(join(profile, "user.js"), lines.join("\n"));
+    const args = ["--headless", "--no-remote", "--profile", profile, `${url}?controllers=none`];
+    return spawn(firefox, args, { stdio: "ignore", env: { ...process.env, HOME: profile } });
+  }
+  const { report, requests } = await runUndriven({ pages, start, signal: t.signal });
 
-  const args = ["--headless", "--no-remote", "--profile", profile, `${server.url}?controllers=none`];
-  const browser = spawn(firefox, args, { stdio: "ignore", env: { ...process.env, HOME: profile } });
-  const exited = once(browser, "exit");
-  t.after(async () => {
-    browser.kill();
-    await Promise.all([exited, server.close()]);
-    await rm(profile, { recursive: true, force: true, maxRetries: 10 });
-  });
-
-  assert.deepEqual(await Promise.race([reported, exited]), {
+  assert.deepEqual(report, {
     created: 201,
     patched: 200,
     events: ["ADDED", "MODIFIED"],
     afterStop: { a: "b" },
   });
   assert.deepEqual(
-    server.requests.filter((request) => / \/(api|version|openapi|_kubepen)/.test(request)),
+    requests.filter((request) => / \/(api|version|openapi|_kubepen)/.test(request)),
     [],
   );
 });
