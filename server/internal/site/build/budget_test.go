@@ -21,7 +21,7 @@ func TestTheBudgetCountsEachFetchedFileOnce(t *testing.T) {
 		{"a file with no packed copy", build.Files{"index.html": {1}}, "with gzip the download is 1 bytes over"},
 		{"brotli", build.Files{"assets/engine-A.wasm.br": megabytes(8), "sw.js.br": {1, 2}}, "with brotli the download is 2 bytes over"},
 	} {
-		site := build.Files{"assets/engine-A.wasm.gz": megabytes(11), "sw.js": megabytes(3), "sw.js.gz": megabytes(1)}
+		site := build.Files{"assets/engine-A.wasm.gz": megabytes(12), "sw.js": megabytes(3), "sw.js.gz": megabytes(1)}
 		maps.Copy(site, c.extra)
 		if err := build.CheckBudget(site, io.Discard); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.name, err, c.want)
