@@ -2,7 +2,10 @@ package core
 
 import (
 	"context"
+	"net/http"
 	"time"
+
+	"github.com/kubepen/kubepen/core/internal/host"
 )
 
 // Options is what a host supplies to a cluster. The zero value is an open cluster in memory.
@@ -29,6 +32,32 @@ type Options struct {
 
 	// ObjectLimit is the most objects that the cluster holds. The default is 100,000.
 	ObjectLimit int
+
+	// CallWebhook sends a review to an admission or conversion webhook, and must return once the request's context
+	// has ended. It may use the cluster's API. If it is nil, no webhook is registered.
+	CallWebhook func(WebhookCall) (*http.Response, error)
+}
+
+// WebhookCall is one review for a webhook.
+type WebhookCall struct {
+	// Request is addressed as kube-apiserver would address it.
+	Request *http.Request
+	// Service is "NAMESPACE/SERVICE", or empty for a webhook that is given by its url.
+	Service string
+	// CABundle holds the PEM certificates that the webhook's configuration trusts.
+	CABundle []byte
+}
+
+// ErrNoWebhook is CallWebhook's answer for a webhook that nobody has registered. An admission webhook is then skipped
+// with a warning, and a conversion fails.
+var ErrNoWebhook = host.ErrNoWebhook
+
+func (o Options) settings() *host.Settings {
+	settings := &host.Settings{}
+	if o.CallWebhook != nil {
+		settings.CallWebhook = func(call host.WebhookCall) (*http.Response, error) { return o.CallWebhook(WebhookCall(call)) }
+	}
+	return settings
 }
 
 // Mode says which controllers run in a cluster.
@@ -45,6 +74,9 @@ const (
 
 // Journal is durable storage for one cluster: a map whose keys and values the cluster chooses.
 // The cluster makes one call at a time.
+//
+// A journal that keeps room in reserve may also have a method CommitRemoval, with Commit's signature. It is called in
+// Commit's place for a write that deletes objects or changes none, so that a user can recover from full storage.
 type Journal interface {
 	// Load returns every record. It is called once, by New.
 	Load(ctx context.Context) (map[string][]byte, error)

@@ -1,7 +1,7 @@
 package api
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -17,12 +17,14 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/klog/v2"
+
+	"github.com/kubepen/kubepen/core/internal/control"
+	"github.com/kubepen/kubepen/core/internal/store"
 )
 
 var requestInfos = &request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
-// Prepare gives a request's context what upstream's handlers expect: what the path means, a place for
-// warnings, an audit record that nothing reads, and a logger that says nothing.
+// Prepare gives a request's context what upstream's handlers expect, and the deadline that its client asks for.
 func Prepare(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		info, err := requestInfos.NewRequestInfo(r)
@@ -30,28 +32,51 @@ func Prepare(next http.Handler) http.Handler {
 			responsewriters.InternalError(w, r, fmt.Errorf("failed to create RequestInfo: %w", err))
 			return
 		}
-		if timeout := r.URL.Query().Get("timeout"); timeout != "" && info.Verb != "watch" {
-			if _, err := time.ParseDuration(timeout); err != nil {
+		ctx := prepared(r.Context(), info, w.Header())
+		if asked := r.URL.Query().Get("timeout"); asked != "" && !isLongRunning(info) {
+			timeout, err := time.ParseDuration(asked)
+			if err != nil {
 				Fail(w, r, apierrors.NewBadRequest("invalid timeout specified in the request URL - "+err.Error()))
 				return
 			}
+			if timeout > 0 {
+				var cancel context.CancelFunc
+				ctx, cancel = context.WithTimeout(ctx, min(timeout, longestTimeout))
+				defer cancel()
+			}
+			if ctx.Err() != nil {
+				Fail(w, r, store.ErrTimedOut)
+				return
+			}
 		}
-		ctx := request.WithReceivedTimestamp(request.WithRequestInfo(r.Context(), info), time.Now())
-		ctx = klog.NewContext(audit.WithAuditContext(ctx), logr.Discard())
-		next.ServeHTTP(w, r.WithContext(warning.WithWarningRecorder(ctx, &warnings{header: w.Header()})))
+		next.ServeHTTP(w, r.WithContext(ctx))
 	})
 }
 
-// Guard sets the headers that every answer to a client has, and answers a panic with a Status.
-func Guard(next http.Handler) http.Handler {
+// The real server's --request-timeout.
+const longestTimeout = time.Minute
+
+func isLongRunning(info *request.RequestInfo) bool {
+	return info.Verb == "watch" || info.Verb == "proxy" || slices.Contains([]string{"attach", "exec", "log", "portforward", "proxy"}, info.Subresource)
+}
+
+// prepared adds what the path means, a place for warnings, an audit record that nothing reads, and a logger that says nothing.
+func prepared(ctx context.Context, info *request.RequestInfo, answer http.Header) context.Context {
+	ctx = request.WithReceivedTimestamp(request.WithRequestInfo(ctx, info), time.Now())
+	ctx = klog.NewContext(audit.WithAuditContext(ctx), logr.Discard())
+	return warning.WithWarningRecorder(ctx, &warnings{header: answer})
+}
+
+// Frame sets the headers that every answer to a client has, and answers a panic with a Status.
+func Frame(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer func() {
-			switch cause := recover(); {
-			case cause == nil:
-			case errors.Is(asError(cause), http.ErrAbortHandler):
+			switch cause := recover(); cause {
+			case nil:
+			case http.ErrAbortHandler:
 				panic(cause)
 			default:
-				Fail(w, r, apierrors.NewInternalError(asError(cause)))
+				Fail(w, r, control.Panic(cause))
 			}
 		}()
 		w.Header().Set("Cache-Control", "no-cache, private")
@@ -65,13 +90,6 @@ func Guard(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
-}
-
-func asError(cause any) error {
-	if err, ok := cause.(error); ok {
-		return err
-	}
-	return fmt.Errorf("%v", cause)
 }
 
 // The real server's limits, in characters. Past the first, each warning is cut to the second, and no more are added.

@@ -130,24 +130,30 @@ func routeCustom(w http.ResponseWriter, r *http.Request, info *request.RequestIn
 }
 
 func serve(w http.ResponseWriter, r *http.Request, served *resource.Resource, verb string) {
-	endpoint, err := served.Open()
+	endpoint, err := served.OpenFor(r.Context())
 	if err != nil {
 		Fail(w, r, apierrors.NewInternalError(err))
 		return
 	}
 	warning.AddWarning(r.Context(), "", served.Warning)
-	// A Table or metadata alone is asked for with the parameter "as".
-	if r.Method == http.MethodGet && !strings.Contains(r.Header.Get("Accept"), "as=") {
-		r = r.WithContext(verbs.WithPlainAnswer(r.Context()))
+	if endpoint.Handler != nil {
+		endpoint.Handler.ServeHTTP(w, r)
+		return
 	}
-	handlerOf(served, endpoint, verb).ServeHTTP(w, r)
+	storage := endpoint.Storage
+	if generic, ok := storage.(*verbs.Storage); ok && r.Method == http.MethodGet {
+		guard := &stallGuard{w: w}
+		defer guard.handlerReturned()
+		// A Table or metadata alone is asked for with the parameter "as".
+		storage = generic.For(verbs.Reader{WantsPlain: !strings.Contains(r.Header.Get("Accept"), "as="), WatchEnded: guard.watchEnded})
+	}
+	handlerOf(served, storage, endpoint.Scope, verb).ServeHTTP(w, r)
 }
 
-func handlerOf(served *resource.Resource, endpoint *resource.Endpoint, verb string) http.Handler {
-	if endpoint.Handler != nil {
-		return endpoint.Handler
+func handlerOf(served *resource.Resource, storage rest.Storage, scope *handlers.RequestScope, verb string) http.Handler {
+	if connecter, ok := storage.(rest.Connecter); ok {
+		return handlers.ConnectResource(connecter, scope, admission.Chain, "", true)
 	}
-	storage, scope := endpoint.Storage, endpoint.Scope
 	switch verb {
 	case "get":
 		if getter, ok := storage.(rest.GetterWithOptions); ok {

@@ -16,21 +16,23 @@ type clockState struct {
 	Frozen bool      `json:"frozen"`
 }
 
-// Clock reads the cluster's clock, or moves it.
+// Clock reads the cluster's clock or, in a transaction, moves it.
 func Clock(w http.ResponseWriter, r *http.Request) {
+	// Not the write's own time: if another move comes first, this one is run again and adds to it.
 	clock := store.Of(r.Context()).Clock
+	state := clockState{clock.Now(), clock.Frozen()}
 	var err error
 	switch r.Method {
 	case http.MethodGet:
 	case http.MethodPost:
-		err = moveClock(r, clock)
+		err = moveClock(r, &state)
 	default:
 		err = WrongMethod(r, http.MethodGet, http.MethodPost)
 	}
-	Answer(w, clockState{clock.Now(), clock.Frozen()}, err)
+	Answer(w, state, err)
 }
 
-func moveClock(r *http.Request, clock *store.Clock) error {
+func moveClock(r *http.Request, state *clockState) error {
 	var move struct {
 		Now     *time.Time      `json:"now"`
 		Advance metav1.Duration `json:"advance"`
@@ -43,10 +45,11 @@ func moveClock(r *http.Request, clock *store.Clock) error {
 		return apierrors.NewBadRequest(`"advance" cannot be negative: to go back, give the time as "now"`)
 	}
 	// A time.Duration, by which the clock is set off from the host's, spans 292 years.
-	now := ptr.Deref(move.Now, clock.Now()).Add(move.Advance.Duration)
+	now := ptr.Deref(move.Now, state.Now).Add(move.Advance.Duration)
 	if now.Year() < 1970 || now.Year() > 2200 {
 		return apierrors.NewBadRequest("the clock must stay between the years 1970 and 2200")
 	}
-	clock.Set(now, ptr.Deref(move.Frozen, move.Now != nil || clock.Frozen()))
+	*state = clockState{now.UTC(), ptr.Deref(move.Frozen, move.Now != nil || state.Frozen)}
+	store.TxOf(r.Context()).SetClock(state.Now, state.Frozen)
 	return nil
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/kubepen/kubepen/core/internal/limits"
 )
 
-const bodyLimit = 64 << 10
+// BodyLimit is the largest body that Read takes.
+const BodyLimit = 64 << 10
 
 // Answer writes value as JSON, or err's Status if there is an error.
 func Answer(w http.ResponseWriter, value any, err error) {
@@ -30,7 +31,7 @@ func Answer(w http.ResponseWriter, value any, err error) {
 
 // Read decodes a small JSON or YAML body, and refuses a field that into does not have.
 func Read(r *http.Request, into any) error {
-	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, bodyLimit))
+	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, BodyLimit))
 	if err == nil {
 		err = limits.Body(runtime.ContentTypeYAML, body)
 	}
@@ -56,4 +57,14 @@ func NotFound(w http.ResponseWriter, r *http.Request) {
 // Failure returns an error that is answered as this Status.
 func Failure(code int32, reason metav1.StatusReason, format string, args ...any) error {
 	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: fmt.Sprintf(format, args...)}}
+}
+
+// CausePanic marks the Status of a fault in Kubepen itself, which no input should bring about.
+const CausePanic metav1.CauseType = "Panic"
+
+// Panic returns the error for what was recovered from a panic.
+func Panic(cause any) error {
+	err := apierrors.NewInternalError(fmt.Errorf("a fault in Kubepen: %v", cause))
+	err.ErrStatus.Details.Causes[0].Type = CausePanic
+	return err
 }

@@ -6,11 +6,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"sync"
 	"time"
 
+	"github.com/kubepen/kubepen/core/internal/control"
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -35,12 +35,20 @@ type Manager struct {
 	eventLimit int
 
 	mu sync.Mutex
-	// asked is closed once the controllers are next found to be settled. It is nil if nobody has asked.
-	asked chan struct{}
+	// asked is answered once the controllers are next found to be settled or stuck. It is nil if nobody has asked.
+	asked *question
+	// stuck is why the controllers cannot do their work, or nil.
+	stuck error
 
 	// The rest belongs to the goroutine. The loop is nil if the mode has no controllers, and after an error.
 	mode string
 	loop *loop.Loop
+}
+
+// question is whether the controllers have settled. Its error is set once done is closed.
+type question struct {
+	done chan struct{}
+	err  error
 }
 
 // Start runs the controllers that the mode of ctx's cluster names. The object limit is zero for the default.
@@ -51,7 +59,8 @@ func Start(ctx context.Context, objectLimit int) *Manager {
 	m.eventLimit = min(mostEvents, 1+cmp.Or(objectLimit, store.DefaultObjectLimit)/10)
 	if m.store.View().Count("", "") <= smallCluster {
 		for range firstBatches {
-			if worked, err := m.step(ctx, func() {}); !worked || err != nil {
+			// A webhook may need the cluster's API, which is not served yet.
+			if worked, err := m.step(ctx, func() {}); !worked || err != nil || m.loop.IsWaiting() {
 				break
 			}
 		}
@@ -66,15 +75,26 @@ func (m *Manager) Stop() {
 	<-m.stopped
 }
 
-// settled returns a channel that is closed once the controllers have done all that is called for by now.
-func (m *Manager) settled() <-chan struct{} {
+// settled returns a question that is answered once the controllers have done all that is called for by now, or cannot.
+func (m *Manager) settled() *question {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.asked == nil {
-		m.asked = make(chan struct{})
+		m.asked = &question{done: make(chan struct{})}
 	}
 	m.poke()
 	return m.asked
+}
+
+// report answers those who wait. A cluster has no log, so this is also how an error comes to be seen.
+func (m *Manager) report(waiting []*question, err error) {
+	m.mu.Lock()
+	m.stuck = err
+	m.mu.Unlock()
+	for _, asked := range waiting {
+		asked.err = err
+		close(asked.done)
+	}
 }
 
 func (m *Manager) poke() {
@@ -87,7 +107,7 @@ func (m *Manager) poke() {
 func (m *Manager) run(ctx context.Context) {
 	defer close(m.stopped)
 	defer m.dropLoop()
-	var waiting []chan struct{}
+	var waiting []*question
 	retry := firstRetry
 	for ctx.Err() == nil {
 		// Only those who asked before a step may be answered by it.
@@ -98,17 +118,23 @@ func (m *Manager) run(ctx context.Context) {
 		m.mu.Unlock()
 		moved := m.store.Clock.Moved()
 		switch worked, err := m.step(ctx, yield); {
-		case errors.Is(err, store.ErrBehind):
+		case errors.Is(err, store.ErrBehind) || errors.Is(err, loop.ErrUnwanted) || ctx.Err() != nil:
 		case err != nil:
+			m.report(waiting, err)
+			waiting = nil
 			m.sleep(ctx, nil, retry)
 			retry = min(2*retry, longestRetry)
 		case worked:
 			retry = firstRetry
-		default:
-			for _, asked := range waiting {
-				close(asked)
-			}
+		case m.loop == nil:
+			m.report(waiting, nil)
 			waiting = nil
+			m.sleep(ctx, nil, 0)
+		default:
+			if !m.loop.IsWaiting() {
+				m.report(waiting, m.loop.Panic())
+				waiting = nil
+			}
 			m.sleep(ctx, moved, m.untilDue())
 		}
 	}
@@ -118,7 +144,7 @@ func (m *Manager) run(ctx context.Context) {
 func (m *Manager) step(ctx context.Context, beforeWork func()) (worked bool, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a fault in Kubepen: %v", cause)
+			err = control.Panic(cause)
 		}
 		if err != nil {
 			m.dropLoop()
@@ -133,20 +159,14 @@ func (m *Manager) step(ctx context.Context, beforeWork func()) (worked bool, err
 		if len(controllers) == 0 {
 			return false, nil
 		}
-		if m.loop, err = loop.New(m.store, controllers, m.eventLimit); err != nil {
-			return false, err
-		}
+		isWanted := func(view store.View) bool { return view.Setting(ModeSetting) == m.mode }
+		m.loop = loop.New(m.store, controllers, loop.Host{EventLimit: m.eventLimit, IsWanted: isWanted, Wake: m.poke})
 	}
 	if hasWork, err := m.loop.HasWork(); !hasWork {
 		return false, err
 	}
 	beforeWork()
-	return true, m.store.Write(ctx, func(ctx context.Context) error {
-		if store.ViewOf(ctx).Setting(ModeSetting) != m.mode {
-			return nil
-		}
-		return m.loop.Batch(ctx)
-	})
+	return true, m.loop.Step(ctx)
 }
 
 func (m *Manager) dropLoop() {
@@ -165,7 +185,7 @@ func yield() {
 
 // untilDue returns how long it is until a controller's next time comes by itself, or zero if none will.
 func (m *Manager) untilDue() time.Duration {
-	if m.loop == nil || m.store.Clock.Frozen() {
+	if m.store.Clock.Frozen() {
 		return 0
 	}
 	due, waits := m.loop.NextDue()

@@ -19,7 +19,12 @@ type modeBody struct {
 	Mode string `json:"mode"`
 }
 
-// ServeMode reads the cluster's mode, or sets it.
+type stateBody struct {
+	modeBody
+	Error string `json:"error,omitempty"`
+}
+
+// ServeMode reads the cluster's mode, and why its controllers are stuck if they are, or sets the mode.
 func (m *Manager) ServeMode(w http.ResponseWriter, r *http.Request) {
 	var err error
 	switch r.Method {
@@ -29,7 +34,13 @@ func (m *Manager) ServeMode(w http.ResponseWriter, r *http.Request) {
 	default:
 		err = control.WrongMethod(r, http.MethodGet, http.MethodPut)
 	}
-	control.Answer(w, modeBody{store.ViewOf(r.Context()).Setting(ModeSetting)}, err)
+	state := stateBody{modeBody: modeBody{store.ViewOf(r.Context()).Setting(ModeSetting)}}
+	m.mu.Lock()
+	if m.stuck != nil && r.Method == http.MethodGet {
+		state.Error = m.stuck.Error()
+	}
+	m.mu.Unlock()
+	control.Answer(w, state, err)
 }
 
 func (m *Manager) setMode(r *http.Request) error {
@@ -47,7 +58,7 @@ func (m *Manager) setMode(r *http.Request) error {
 	})
 }
 
-// ServeSettled answers once the controllers have nothing left to do now.
+// ServeSettled answers once the controllers have nothing left to do now, or with the error that stops them.
 func (m *Manager) ServeSettled(w http.ResponseWriter, r *http.Request) {
 	control.Answer(w, struct{}{}, m.awaitSettled(r))
 }
@@ -64,9 +75,10 @@ func (m *Manager) awaitSettled(r *http.Request) error {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), time.Duration(seconds)*time.Second)
 	defer cancel()
+	asking := m.settled()
 	select {
-	case <-m.settled():
-		return nil
+	case <-asking.done:
+		return asking.err
 	case <-m.stopped:
 		return apierrors.NewServiceUnavailable(store.ErrClosed.Error())
 	case <-ctx.Done():

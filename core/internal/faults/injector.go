@@ -17,6 +17,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/control"
 	"github.com/kubepen/kubepen/core/internal/loopback"
 	"github.com/kubepen/kubepen/core/internal/requestlog"
+	"github.com/kubepen/kubepen/core/internal/store"
 )
 
 const maxFaults = 1000
@@ -46,6 +47,7 @@ func (in *Injector) Wrap(next http.Handler) http.Handler {
 		if f != nil {
 			w.Header().Set(requestlog.FaultHeader, f.Action)
 			if !sleep(r.Context(), f.delay) {
+				control.Answer(w, nil, store.ErrTimedOut)
 				return
 			}
 			if f.Action != actionDelay {
@@ -123,7 +125,7 @@ func (f *fault) serve(w http.ResponseWriter, r *http.Request, subject requestlog
 	control.Answer(w, nil, f.status(subject, r))
 }
 
-// sleep reports whether the client is still there afterwards.
+// sleep reports whether the request has neither timed out nor lost its client.
 func sleep(ctx context.Context, delay time.Duration) bool {
 	if delay == 0 {
 		return true

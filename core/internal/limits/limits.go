@@ -7,7 +7,6 @@ package limits
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 
@@ -23,28 +22,23 @@ const Depth = 100
 // ErrTooDeep refuses what is nested past Depth.
 var ErrTooDeep = apierrors.NewBadRequest(fmt.Sprintf("the object is nested more than %d levels deep, which is Kubepen's limit", Depth))
 
-// Guard answers through fail for a request whose body is past a limit. A body over bodyLimit is left for
-// next to refuse, as is one that is merely malformed, so that the client gets the real server's words.
+// CheckBodies holds a request's body, and answers through fail if that is past a limit. A body over bodyLimit is left
+// for next to refuse, as is one that is merely malformed, so that the client gets the real server's words.
 // The control routes take other bodies, and check them themselves.
-func Guard(bodyLimit int64, fail func(http.ResponseWriter, *http.Request, error), next http.Handler) http.Handler {
+func CheckBodies(bodyLimit int64, fail func(http.ResponseWriter, *http.Request, error), next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet || r.Method == http.MethodHead || r.Body == nil || strings.HasPrefix(r.URL.Path, "/_kubepen/") {
 			next.ServeHTTP(w, r)
 			return
 		}
-		var body bytes.Buffer
-		_, err := body.ReadFrom(io.LimitReader(r.Body, bodyLimit+1))
-		if err != nil {
-			err = apierrors.NewBadRequest("the request's body could not be read: " + err.Error())
-		} else {
-			err = Body(r.Header.Get("Content-Type"), body.Bytes()[:min(int64(body.Len()), bodyLimit)])
+		r, body, err := Hold(r, bodyLimit)
+		if err == nil {
+			err = Body(r.Header.Get("Content-Type"), body[:min(int64(len(body)), bodyLimit)])
 		}
 		if err != nil {
 			fail(w, r, err)
 			return
 		}
-		r = r.WithContext(r.Context())
-		r.Body = io.NopCloser(&body)
 		next.ServeHTTP(w, r)
 	})
 }

@@ -2,8 +2,12 @@ package loopback
 
 import (
 	"bytes"
+	"context"
 	"maps"
 	"net/http"
+	"time"
+
+	"github.com/kubepen/kubepen/core/internal/store"
 )
 
 // Answer is an http.ResponseWriter that keeps what it is given.
@@ -29,4 +33,15 @@ func (a *Answer) CopyTo(w http.ResponseWriter) {
 	maps.Copy(w.Header(), a.header)
 	w.WriteHeader(a.Code)
 	_, _ = w.Write(a.Body.Bytes()) // A client that has left cannot be told.
+}
+
+// AbandonIfTimedOut fails the whole transaction of ctx, if it has one, when the answer is a 504. Upstream's handler has
+// then given up on a verb that is still running, and would go on writing.
+func (a *Answer) AbandonIfTimedOut(ctx context.Context) {
+	if tx := store.TxOf(ctx); tx != nil && a.Code == http.StatusGatewayTimeout {
+		if deadline, has := ctx.Deadline(); has && !time.Now().Before(deadline) {
+			tx.Abandon(store.ErrTimedOut)
+		}
+		tx.Abandon(a.Err())
+	}
 }

@@ -5,6 +5,7 @@ package loopback
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -23,20 +24,45 @@ import (
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-type contextKey struct{}
-
-// Bind returns a context whose loopback requests go to api. The context must also be bound to a store.
-func Bind(ctx context.Context, api http.Handler) context.Context {
-	return context.WithValue(ctx, contextKey{}, api)
+// API is the server that loopback requests go to.
+type API interface {
+	http.Handler
+	// Write stores an object of a built-in kind by a call, with no HTTP, and returns it as stored.
+	Write(ctx context.Context, write Write) (runtime.Object, error)
 }
 
-// Client writes as a privileged user under one field manager's name.
-type Client struct{ Manager string }
+// Write is a create if its target has no name, and otherwise an update.
+type Write struct {
+	Target
+	Manager string
+	Object  store.Object
+}
+
+var api API
+
+// Connect names the API, which holds no cluster's state. Its package cannot be imported here, since it imports
+// the kinds and admission plugins that write through this one.
+func Connect(to API) { api = to }
+
+// Client writes under one field manager's name.
+type Client struct {
+	Manager string
+	// User is who admission sees. If it is nil, that is the user of the context, or else the server itself.
+	User user.Info
+}
 
 // Server is the client for what kube-apiserver itself writes.
-var Server = Client{Manager: "kube-apiserver"}
+var Server = Client{
+	Manager: "kube-apiserver",
+	User:    &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}},
+}
 
-var privileged = &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
+func (c Client) signed(ctx context.Context) context.Context {
+	if _, hasUser := request.UserFrom(ctx); hasUser && c.User == nil {
+		return ctx
+	}
+	return request.WithUser(ctx, cmp.Or(c.User, Server.User))
+}
 
 // Target is where a request goes. Namespace, Name and Subresource may each be empty.
 type Target struct {
@@ -63,7 +89,10 @@ func (t Target) Path() string {
 
 // Do sends any request, and returns its answer whatever the code. It cannot stream a watch.
 func (c Client) Do(ctx context.Context, method, pathAndQuery string, header http.Header, body []byte) (*Answer, error) {
-	r, err := http.NewRequestWithContext(request.WithUser(ctx, privileged), method, pathAndQuery, bytes.NewReader(body))
+	if tx := store.TxOf(ctx); tx != nil && tx.Err() != nil {
+		return nil, tx.Err()
+	}
+	r, err := http.NewRequestWithContext(c.signed(ctx), method, pathAndQuery, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -72,24 +101,35 @@ func (c Client) Do(ctx context.Context, method, pathAndQuery string, header http
 	}
 	r.Header.Set("User-Agent", c.Manager)
 	answer := NewAnswer()
-	ctx.Value(contextKey{}).(http.Handler).ServeHTTP(answer, r)
+	api.ServeHTTP(answer, r)
+	answer.AbandonIfTimedOut(ctx)
 	return answer, nil
 }
 
 // Create stores a new object and returns it as stored. A built-in kind is given and returned as its
 // k8s.io/api type. The object is not changed.
 func (c Client) Create(ctx context.Context, resource schema.GroupVersionResource, object store.Object) (runtime.Object, error) {
-	return c.Send(ctx, http.MethodPost, Target{Resource: resource, Namespace: object.GetNamespace()}, object)
+	return c.write(ctx, Target{Resource: resource, Namespace: object.GetNamespace()}, object)
 }
 
 // Update replaces an object.
 func (c Client) Update(ctx context.Context, resource schema.GroupVersionResource, object store.Object) (runtime.Object, error) {
-	return c.Send(ctx, http.MethodPut, Target{resource, object.GetNamespace(), object.GetName(), ""}, object)
+	return c.write(ctx, Target{resource, object.GetNamespace(), object.GetName(), ""}, object)
 }
 
 // UpdateStatus replaces an object's status.
 func (c Client) UpdateStatus(ctx context.Context, resource schema.GroupVersionResource, object store.Object) (runtime.Object, error) {
-	return c.Send(ctx, http.MethodPut, Target{resource, object.GetNamespace(), object.GetName(), "status"}, object)
+	return c.write(ctx, Target{resource, object.GetNamespace(), object.GetName(), "status"}, object)
+}
+
+func (c Client) write(ctx context.Context, target Target, object store.Object) (runtime.Object, error) {
+	if _, isCustom := object.(runtime.Unstructured); !isCustom {
+		return api.Write(c.signed(ctx), Write{target, c.Manager, object})
+	}
+	if target.Name == "" {
+		return c.Send(ctx, http.MethodPost, target, object)
+	}
+	return c.Send(ctx, http.MethodPut, target, object)
 }
 
 // Patch changes an object.

@@ -3,7 +3,6 @@ package requestlog
 import (
 	"bytes"
 	"encoding/json"
-	"io"
 	"net/http"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubepen/kubepen/core/internal/resource"
+	"github.com/kubepen/kubepen/core/internal/limits"
 )
 
 // Subject is what a request does and to what, in RBAC's terms. Resource is empty outside the resource paths.
@@ -24,7 +23,7 @@ type Subject struct {
 	Name      string `json:"name,omitempty"`
 }
 
-// SubjectOf describes a request whose context holds its RequestInfo. The body can still be read afterwards.
+// SubjectOf describes a request whose context holds its RequestInfo.
 func SubjectOf(r *http.Request) Subject {
 	info, ok := request.RequestInfoFrom(r.Context())
 	if !ok {
@@ -34,13 +33,7 @@ func SubjectOf(r *http.Request) Subject {
 	if info.Subresource != "" {
 		subject.Resource += "/" + info.Subresource
 	}
-	if info.Verb == "create" && info.Name == "" && r.Body != nil {
-		// A read that fails here fails again for the handler, which reports it.
-		body, _ := io.ReadAll(io.LimitReader(r.Body, resource.BodyLimit))
-		r.Body = struct {
-			io.Reader
-			io.Closer
-		}{io.MultiReader(bytes.NewReader(body), r.Body), r.Body}
+	if body, isHeld := limits.Held(r); isHeld && info.Verb == "create" && info.Name == "" {
 		subject.Name = nameIn(body, r.Header.Get("Content-Type"))
 	}
 	return subject

@@ -3,6 +3,7 @@
 package resource
 
 import (
+	"context"
 	"net/http"
 	"slices"
 
@@ -56,6 +57,18 @@ type Endpoint struct {
 	Scope   *handlers.RequestScope
 	// Handler, if it is set, answers every request in their place.
 	Handler http.Handler
+	// For, if it is set, makes the endpoint for one request. Upstream's converters take no context, and one that
+	// calls a webhook needs it.
+	For func(ctx context.Context) (*Endpoint, error)
+}
+
+// OpenFor returns what serves one request.
+func (r *Resource) OpenFor(ctx context.Context) (*Endpoint, error) {
+	endpoint, err := r.Open()
+	if err != nil || endpoint.For == nil {
+		return endpoint, err
+	}
+	return endpoint.For(ctx)
 }
 
 // Allows reports whether discovery lists this verb.

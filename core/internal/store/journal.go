@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -11,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,14 +25,28 @@ type Journal interface {
 	Commit(ctx context.Context, records map[string][]byte) error
 }
 
+type commitFunc = func(ctx context.Context, records map[string][]byte) error
+
+// removalsOf returns how a journal commits what makes room in it.
+func removalsOf(journal Journal) commitFunc {
+	if reserving, ok := journal.(interface {
+		CommitRemoval(ctx context.Context, records map[string][]byte) error
+	}); ok {
+		return reserving.CommitRemoval
+	}
+	return journal.Commit
+}
+
 // The records of a journal, which docs/formats.md describes. A change to them needs a new version, and
 // load must go on reading the older ones.
 const (
-	journalVersion = 1
+	journalVersion = 2
 
-	clusterRecord = "cluster"  // JSON: a header
-	objectPrefix  = "object/"  // then a key's path: an 8-byte revision and the object as encode gives it
-	receiptPrefix = "receipt/" // then a request's id: a line of JSON and the answer's body
+	clusterRecord = "cluster" // JSON: a header
+	objectPrefix  = "object/" // then a key's path: an 8-byte revision and the object as encode gives it
+	answerPrefix  = "answer/" // then a hash of a request: 8 bytes of Unix time and the sealed answer
+	// Version 1 kept answers as they were sent, under a request's id: a line of JSON and the body.
+	plainAnswerPrefix = "receipt/"
 )
 
 type header struct {
@@ -41,9 +55,10 @@ type header struct {
 	Settings map[string]string `json:"settings,omitempty"`
 }
 
-func save(ctx context.Context, journal Journal, tx *Tx, dropped receipts) (err error) {
+// save commits the records in which after, the result of tx, differs from before.
+func save(ctx context.Context, commit commitFunc, before, after View, tx *Tx) (err error) {
 	records := map[string][]byte{}
-	if records[clusterRecord], err = json.Marshal(header{journalVersion, tx.view.Revision, tx.view.settings}); err != nil {
+	if records[clusterRecord], err = json.Marshal(header{journalVersion, after.Revision, after.settings}); err != nil {
 		return err
 	}
 	for i, change := range tx.changes {
@@ -53,59 +68,80 @@ func save(ctx context.Context, journal Journal, tx *Tx, dropped receipts) (err e
 		}
 		records[objectPrefix+change.Latest().path] = record
 	}
-	for _, receipt := range dropped {
-		records[receiptPrefix+receipt.ID] = nil
-	}
-	if tx.receipt != nil {
-		line, err := json.Marshal(tx.receipt)
-		if err != nil {
-			return err
+	// Receipts go from the start of the list, and come at its end.
+	for _, old := range before.receipts {
+		if len(after.receipts) > 0 && old == after.receipts[0] {
+			break
 		}
-		records[receiptPrefix+tx.receipt.ID] = slices.Concat(line, []byte("\n"), tx.receipt.Body)
+		records[old.record] = nil
 	}
-	return journal.Commit(ctx, records)
+	if added := tx.receipt; added != nil && len(after.receipts) > 0 {
+		records[added.record] = append(binary.BigEndian.AppendUint64(nil, uint64(added.written.Unix())), added.answer...)
+	}
+	return commit(ctx, records)
 }
 
-func load(ctx context.Context, journal Journal) (view View, receipts receipts, err error) {
+func load(ctx context.Context, journal Journal) (View, error) {
 	if journal == nil {
-		return View{}, nil, nil
+		return View{}, nil
 	}
 	records, err := journal.Load(ctx)
 	if err != nil || len(records) == 0 {
-		return View{}, nil, err
+		return View{}, err
 	}
 	var header header
 	if err := json.Unmarshal(records[clusterRecord], &header); err != nil {
-		return View{}, nil, unreadable(clusterRecord, err)
+		return View{}, unreadable(clusterRecord, err)
 	}
 	if header.Version > journalVersion {
-		return View{}, nil, fmt.Errorf("the stored cluster has format version %d, from a newer release of Kubepen; this release reads version %d", header.Version, journalVersion)
+		return View{}, fmt.Errorf("the stored cluster has format version %d, from a newer release of Kubepen; this release reads up to version %d", header.Version, journalVersion)
 	}
 	if header.Version < 1 || header.Revision < 1 {
-		return View{}, nil, unreadable(clusterRecord, errors.New("it has no version or no revision"))
+		return View{}, unreadable(clusterRecord, errors.New("it has no version or no revision"))
 	}
-	view = View{Revision: header.Revision, settings: header.Settings}
+	view, unwanted := View{Revision: header.Revision, settings: header.Settings}, map[string][]byte{}
 	for name, record := range records {
 		if path, ok := strings.CutPrefix(name, objectPrefix); ok {
 			entry, err := loadEntry(path, record, header.Revision)
 			if err != nil {
-				return View{}, nil, unreadable(name, err)
+				return View{}, unreadable(name, err)
 			}
 			view = view.with(nil, entry)
-		} else if id, ok := strings.CutPrefix(name, receiptPrefix); ok {
-			line, body, _ := bytes.Cut(record, []byte("\n"))
-			receipt := &Receipt{ID: id, Body: body}
-			if err := json.Unmarshal(line, receipt); err != nil {
-				return View{}, nil, unreadable(name, err)
+		} else if isPlain := strings.HasPrefix(name, plainAnswerPrefix); isPlain || strings.HasPrefix(name, answerPrefix) {
+			kept, err := loadReceipt(name, record, isPlain)
+			if err != nil {
+				return View{}, unreadable(name, err)
 			}
-			if http.StatusText(receipt.Code) == "" {
-				return View{}, nil, unreadable(name, errors.New("it has no status code"))
+			// A plain answer may hold a deleted Secret, so it lives on only in memory.
+			if view.receipts = append(view.receipts, kept); isPlain || kept.hasExpired() {
+				unwanted[name] = nil
 			}
-			receipts = append(receipts, receipt)
 		}
 	}
-	slices.SortFunc(receipts, func(a, b *Receipt) int { return cmp.Compare(a.Revision, b.Revision) })
-	return view, receipts, nil
+	slices.SortFunc(view.receipts, func(a, b *receipt) int { return a.written.Compare(b.written) })
+	if len(unwanted) > 0 {
+		// A cluster must open even if it cannot be written. The records then go with a later commit, as they expire.
+		_ = removalsOf(journal)(ctx, unwanted)
+	}
+	return view, nil
+}
+
+func loadReceipt(name string, record []byte, isPlain bool) (*receipt, error) {
+	if !isPlain {
+		if len(record) < 8 {
+			return nil, errors.New("it is cut short")
+		}
+		return &receipt{name, time.Unix(int64(binary.BigEndian.Uint64(record)), 0), record[8:]}, nil
+	}
+	var head struct{ Code int }
+	line, _, _ := bytes.Cut(record, []byte("\n"))
+	if err := json.Unmarshal(line, &head); err != nil {
+		return nil, err
+	}
+	if http.StatusText(head.Code) == "" {
+		return nil, errors.New("it has no status code")
+	}
+	return &receipt{name, time.Now(), record}, nil
 }
 
 func loadEntry(path string, record []byte, latest int64) (*Entry, error) {

@@ -2,7 +2,7 @@
 //
 // Readers take an immutable [View] and never wait. Writers take turns: [Store.Write] runs a function on a
 // private fork, commits all that it did to the journal at once, and only then shows it to anyone else.
-// [Store.WriteAhead] lets all that comes before the first change run outside the turn.
+// All that comes before the first change runs outside the turn, and so does each [Call] to a webhook.
 // A request's context carries its store and transaction, so the code above this package holds no state
 // and serves every cluster in the process.
 package store
@@ -24,6 +24,8 @@ type Config struct {
 	Seed *uint64
 	// ObjectLimit may be zero for DefaultObjectLimit.
 	ObjectLimit int
+	// Host is whatever else was chosen for the cluster. The store only carries it.
+	Host any
 }
 
 // Store is one cluster's state.
@@ -35,40 +37,40 @@ type Store struct {
 
 	// turn is held by the one writer. Unlike a mutex it is handed over in order, so that busy controllers
 	// cannot starve a request, and a waiter can give up.
-	turn     chan struct{}
-	receipts receipts
-	// draws counts the transactions that have taken ids at this revision.
-	draws uint64
+	turn chan struct{}
 
-	// feed guards the history and the subscriptions, and keeps them in step with latest.
+	// feed guards the rest, and keeps it in step with latest.
 	feed          sync.Mutex
 	history       history
 	subscriptions map[*Subscription]struct{}
+	watches       int
+	draws         draws
 	closed        bool
 }
 
 // Open returns the store that the journal holds. Its revision is zero if nothing was ever written.
 func Open(ctx context.Context, config Config) (*Store, error) {
-	view, receipts, err := load(ctx, config.Journal)
+	view, err := load(ctx, config.Journal)
 	if err != nil {
 		return nil, err
 	}
-	store := newStore(config, newClock(config.Clock), view)
-	store.receipts = receipts
-	return store, nil
+	return newStore(config, view), nil
 }
 
 // Fork returns a store in memory that starts with this one's objects and time, and shares nothing that changes.
 func (s *Store) Fork() *Store {
 	config := s.config
 	config.Journal = nil
-	return newStore(config, s.Clock.fork(), s.View())
+	view := s.View()
+	view.receipts = nil
+	return newStore(config, view)
 }
 
-func newStore(config Config, clock *Clock, view View) *Store {
+func newStore(config Config, view View) *Store {
 	if config.ObjectLimit == 0 {
 		config.ObjectLimit = DefaultObjectLimit
 	}
+	clock := newClock(config.Clock, view.Setting(clockSetting))
 	store := &Store{Clock: clock, config: config, turn: make(chan struct{}, 1), subscriptions: map[*Subscription]struct{}{}}
 	store.latest.Store(&view)
 	store.history.start = view.Revision
@@ -79,6 +81,9 @@ func newStore(config Config, clock *Clock, view View) *Store {
 func (s *Store) View() View {
 	return *s.latest.Load()
 }
+
+// Host returns the Host of the store's Config.
+func (s *Store) Host() any { return s.config.Host }
 
 type contextKey struct{}
 
@@ -105,7 +110,7 @@ func Of(ctx context.Context) *Store {
 func ViewOf(ctx context.Context) View {
 	session := sessionOf(ctx)
 	if session.tx != nil {
-		return session.tx.view
+		return session.tx.content()
 	}
 	return session.store.View()
 }
@@ -113,9 +118,4 @@ func ViewOf(ctx context.Context) View {
 // TxOf returns the transaction that ctx is in, or nil.
 func TxOf(ctx context.Context) *Tx {
 	return sessionOf(ctx).tx
-}
-
-// Now returns the time on the clock of ctx's cluster.
-func Now(ctx context.Context) time.Time {
-	return Of(ctx).Clock.Now()
 }

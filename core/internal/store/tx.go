@@ -1,21 +1,18 @@
 package store
 
 import (
-	"context"
-	cryptorand "crypto/rand"
+	"cmp"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"net/http"
+	"sync"
 
-	"github.com/google/uuid"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubepen/kubepen/core/internal/limits"
 )
@@ -35,87 +32,119 @@ const (
 // ReasonInsufficientStorage marks a write that the cluster's limits or its journal refused.
 const ReasonInsufficientStorage metav1.StatusReason = "InsufficientStorage"
 
-// Tx is a writer's private fork of the store.
+var errFinished = errors.New("the transaction has ended")
+
+// Tx is one run of a write: a private fork of the store.
 type Tx struct {
-	store   *Store
+	store  *Store
+	claim  *claim
+	givens *givens
+	random *rand.ChaCha8
+	// reads is nil if the run began with the turn.
+	reads *reads
+
+	// mu guards the rest, since upstream's handlers leave a verb that times out running.
+	mu sync.Mutex
+	// base is the committed content that view builds on. view has a reader until the run first has the turn.
+	base    *View
 	view    View
 	changes []Change
 	// data holds the stored form of each change's object, or nil for a deletion.
 	data    [][]byte
-	receipt *Receipt
-	random  *rand.ChaCha8
+	request *Request
+	receipt *receipt
 
-	// start is set until a transaction that began before its turn asks for that, and caughtUp is the content that it
-	// then moved to.
-	start    *headStart
-	caughtUp *View
+	hasCalled, isOutdated bool
+	abandoned             error
 }
 
-func (s *Store) commit(ctx context.Context, tx *Tx) error {
-	if len(tx.changes) == 0 && maps.Equal(tx.view.settings, s.View().settings) {
-		return nil
+// Abandon fails the write with err. Nothing that still runs in the transaction can change it or call out.
+func (tx *Tx) Abandon(err error) {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	if tx.abandoned == nil {
+		tx.abandoned = err
 	}
-	receipts, dropped := s.receipts.with(tx.receipt)
-	if s.config.Journal != nil {
-		if err := save(context.WithoutCancel(ctx), s.config.Journal, tx, dropped); err != nil {
-			return insufficientStorage("the write could not be stored, and nothing was changed: %v", err)
-		}
+}
+
+// Err returns the error with which the transaction was abandoned, or nil.
+func (tx *Tx) Err() error {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	return tx.abandoned
+}
+
+func (tx *Tx) content() View {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	return tx.view
+}
+
+// change runs apply with the turn held. If the turn cannot be had, the whole write fails, so a caller need not know.
+func (tx *Tx) change(apply func()) {
+	if tx.takeTurn() != nil {
+		return
 	}
-	s.receipts = receipts
-	if len(tx.changes) > 0 {
-		s.draws = 0
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	if tx.abandoned == nil {
+		apply()
 	}
-	s.publish(tx.view, tx.changes)
-	return nil
 }
 
 // Savepoint returns a function that takes back all that the transaction does from now on.
 func (tx *Tx) Savepoint() (undo func()) {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
 	view, count := tx.view, len(tx.changes)
 	return func() {
-		if view.reader != nil && tx.caughtUp != nil {
-			view = *tx.caughtUp
+		tx.mu.Lock()
+		defer tx.mu.Unlock()
+		if view.reader != nil && tx.view.reader == nil {
+			view = *tx.base // It has had the turn since, and may have moved to later content.
 		}
-		tx.view, tx.changes, tx.data = view, tx.changes[:count], tx.data[:count]
+		if tx.abandoned == nil {
+			tx.view, tx.changes, tx.data = view, tx.changes[:count], tx.data[:count]
+		}
 	}
 }
 
 // Changes returns what the transaction has done so far.
 func (tx *Tx) Changes() []Change {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
 	return tx.changes
 }
 
 // Put stores a copy of object, which must be in its storage version and not shared, under a new revision.
 // If the stored object is already the same, it changes nothing and returns that one.
-func (tx *Tx) Put(key Key, object Object) (*Entry, error) {
+func (tx *Tx) Put(key Key, object Object) (after *Entry, err error) {
 	data, err := encode(object)
 	if err != nil {
 		return nil, err
 	}
-	before := tx.view.Get(key)
+	before := tx.content().Get(key)
 	if before != nil && before.digest == sha256.Sum256(data) {
 		return before, nil
 	}
 	if err := limits.Stored(data, object.GetAnnotations()); err != nil {
 		return nil, err
 	}
-	tx.takeTurn()
-	if err := tx.checkLimits(key, before, len(data)); err != nil {
-		return nil, err
-	}
-	after, err := decode(key, tx.view.Revision+1, data)
-	if err != nil {
-		return nil, err
-	}
-	tx.record(before, after, data)
-	return after, nil
+	tx.change(func() {
+		if err = tx.checkLimits(key, before, len(data)); err == nil {
+			after, err = decode(key, tx.view.Revision+1, data)
+		}
+		if err == nil {
+			tx.record(before, after, data)
+		}
+	})
+	return after, cmp.Or(tx.Err(), err)
 }
 
 // Delete removes the object with this key, if there is one.
 func (tx *Tx) Delete(key Key) {
-	if before := tx.view.Get(key); before != nil {
-		tx.takeTurn()
-		tx.record(before, nil, nil)
+	if before := tx.content().Get(key); before != nil {
+		tx.change(func() { tx.record(before, nil, nil) })
 	}
 }
 
@@ -158,38 +187,10 @@ func insufficientStorage(format string, args ...any) error {
 
 // SetSetting keeps a value with the cluster. See [View.Setting].
 func (tx *Tx) SetSetting(name, value string) {
-	tx.takeTurn()
-	settings := map[string]string{}
-	maps.Copy(settings, tx.view.settings)
-	settings[name] = value
-	tx.view.settings = settings
-}
-
-// source is seeded by the cluster's seed and revision, so ids do not start over when the cluster is opened
-// again, and by draws, so that two dry runs get different ones.
-func (tx *Tx) source() *rand.ChaCha8 {
-	if tx.random == nil {
-		var seed [32]byte
-		if fixed := tx.store.config.Seed; fixed != nil {
-			tx.takeTurn()
-			binary.LittleEndian.PutUint64(seed[:], *fixed)
-			binary.LittleEndian.PutUint64(seed[8:], uint64(tx.store.View().Revision))
-			binary.LittleEndian.PutUint64(seed[16:], tx.store.draws)
-			tx.store.draws++
-		} else {
-			_, _ = cryptorand.Read(seed[:]) // It never fails.
-		}
-		tx.random = rand.NewChaCha8(seed)
-	}
-	return tx.random
-}
-
-// Random returns the cluster's source of names, addresses and ports.
-func (tx *Tx) Random() *rand.Rand {
-	return rand.New(tx.source())
-}
-
-// NewUID returns a uid for a new object.
-func (tx *Tx) NewUID() types.UID {
-	return types.UID(uuid.Must(uuid.NewRandomFromReader(tx.source())).String())
+	tx.change(func() {
+		settings := map[string]string{}
+		maps.Copy(settings, tx.view.settings)
+		settings[name] = value
+		tx.view.settings = settings
+	})
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"iter"
+	"maps"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -12,8 +13,9 @@ type View struct {
 	root     *node
 	bytes    int
 	settings map[string]string
+	receipts receipts
 	// reader is told of each read, if a transaction started on this view before its turn.
-	reader *headStart
+	reader *reads
 }
 
 // pastEveryName sorts after any path's remainder, since no UTF-8 text holds this byte.
@@ -22,7 +24,7 @@ const pastEveryName = "\xff"
 // Get returns the entry with this key, or nil.
 func (v View) Get(key Key) *Entry {
 	path := key.Path()
-	v.reader.read(path, false)
+	v.reader.note(path, false)
 	return v.root.get(path)
 }
 
@@ -39,13 +41,13 @@ func (v View) All() iter.Seq[*Entry] {
 
 // Range yields the entries whose path starts with prefix and is not before from.
 func (v View) Range(prefix, from string) iter.Seq[*Entry] {
-	v.reader.read(prefix, true)
+	v.reader.note(prefix, true)
 	return func(yield func(*Entry) bool) { v.root.walk(from, prefix+pastEveryName, yield) }
 }
 
 // Count is the number of entries that Range yields. It does not visit them.
 func (v View) Count(prefix, from string) int {
-	v.reader.read(prefix, true)
+	v.reader.note(prefix, true)
 	return v.root.countBefore(prefix+pastEveryName) - v.root.countBefore(from)
 }
 
@@ -53,6 +55,8 @@ func (v View) Count(prefix, from string) int {
 func (v View) Setting(name string) string {
 	return v.settings[name]
 }
+
+func (v View) hasSettingsOf(other *View) bool { return maps.Equal(v.settings, other.settings) }
 
 // with returns the view in which after has taken the place of before. Either may be nil.
 func (v View) with(before, after *Entry) View {

@@ -76,7 +76,7 @@ func (s *Storage) List(ctx context.Context, options *internalversion.ListOptions
 	if err != nil {
 		return nil, err
 	}
-	if wantsPlain(ctx) {
+	if s.isPlain() {
 		return plainList{page: page}, nil
 	}
 	return page.load()

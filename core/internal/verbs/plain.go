@@ -3,7 +3,6 @@ package verbs
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"io"
 	"sync"
 
@@ -17,23 +16,14 @@ import (
 // A stored object never changes, so it is converted and encoded once and not for each reader. Upstream's
 // encoders ask a runtime.CacheableObject for its bytes, and the types in this file answer from the entry.
 
-type plainKey struct{}
-
-// WithPlainAnswer marks a read whose result goes straight to an encoder, and not into a Table or the like.
-func WithPlainAnswer(ctx context.Context) context.Context {
-	return context.WithValue(ctx, plainKey{}, true)
-}
-
-func wantsPlain(ctx context.Context) bool {
-	return ctx.Value(plainKey{}) != nil
-}
-
-func (s *Storage) present(ctx context.Context, entry *store.Entry) (runtime.Object, error) {
-	if wantsPlain(ctx) {
+func (s *Storage) present(entry *store.Entry) (runtime.Object, error) {
+	if s.isPlain() {
 		return plainObject{s, entry}, nil
 	}
 	return s.Load(entry.Object)
 }
+
+func (s *Storage) isPlain() bool { return s.reader.WantsPlain && !s.LoadVaries }
 
 type encodeFunc = func(runtime.Object, io.Writer) error
 

@@ -12,22 +12,20 @@ import (
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-// Upstream stamps times from the wall clock. These wrappers put them on the cluster's.
+// Upstream stamps times from the wall clock. These wrappers put them at the write's time, on the cluster's clock.
 
 // restampManagedFields moves the times that the field manager has just written, and restores the order,
 // which depends on them.
 func restampManagedFields(ctx context.Context, object store.Object, stored []metav1.ManagedFieldsEntry) {
-	clock := store.Of(ctx).Clock
-	if clock.IsWall() {
+	now, began := store.Now(ctx), store.TxOf(ctx).Began().Unix()
+	if now.Unix() == began && time.Now().Unix() == began {
 		return
 	}
 	entries := object.GetManagedFields()
 	for i, entry := range entries {
-		// No request lasts a minute.
-		age := time.Since(time.Unix(seconds(entry.Time), 0))
 		isStored := slices.ContainsFunc(stored, func(old metav1.ManagedFieldsEntry) bool { return compareEntries(old, entry) == 0 })
-		if age >= 0 && age < time.Minute && !isStored {
-			entries[i].Time = new(metav1.NewTime(clock.Now()))
+		if stamp := seconds(entry.Time); stamp >= began && stamp <= time.Now().Unix() && !isStored {
+			entries[i].Time = new(metav1.NewTime(now))
 		}
 	}
 	slices.SortFunc(entries, compareEntries)
@@ -53,11 +51,9 @@ func seconds(t *metav1.Time) int64 {
 
 // beforeDelete is rest.BeforeDelete, which both sets the deletion time and compares it with the wall clock.
 func beforeDelete(ctx context.Context, strategy rest.RESTDeleteStrategy, object store.Object, options *metav1.DeleteOptions) (graceful, pending bool, err error) {
-	if clock := store.Of(ctx).Clock; !clock.IsWall() {
-		ahead := time.Since(clock.Now())
-		shiftDeletion(object, ahead)
-		defer shiftDeletion(object, -ahead)
-	}
+	ahead := time.Since(store.Now(ctx))
+	shiftDeletion(object, ahead)
+	defer shiftDeletion(object, -ahead)
 	return rest.BeforeDelete(strategy, ctx, object, options)
 }
 

@@ -79,6 +79,24 @@ type Storage struct {
 
 	// ReturnsDeleted makes a deletion answer with the object rather than a Status.
 	ReturnsDeleted bool
+	// LoadVaries keeps what Load returns out of the entries' cache of encodings, because it depends on a webhook.
+	LoadVaries bool
+
+	reader Reader
+}
+
+// Reader is what the verbs know of the request behind a get, a list or a watch.
+type Reader struct {
+	// WantsPlain is true if the result goes straight to an encoder, and not into a Table or the like.
+	WantsPlain bool
+	// WatchEnded, if it is set, is called once a watch has no more events, though some may not have been read.
+	WatchEnded func()
+}
+
+// For returns the same storage for one read.
+func (s Storage) For(reader Reader) *Storage {
+	s.reader = reader
+	return &s
 }
 
 var _ rest.StandardStorage = (*Storage)(nil)
@@ -146,7 +164,7 @@ func (s *Storage) Get(ctx context.Context, name string, options *metav1.GetOptio
 	if err != nil {
 		return nil, err
 	}
-	return s.present(ctx, entry)
+	return s.present(entry)
 }
 
 func parseRevision(resourceVersion string) (int64, error) {

@@ -48,9 +48,12 @@ func (s *Storage) Watch(ctx context.Context, options *internalversion.ListOption
 		return failedWatch(apierrors.NewResourceExpired(err.Error())), nil
 	}
 	ctx, stop := context.WithCancel(ctx)
-	// The buffer lets the handler send several events in one flush.
-	w := &watcher{ctx: ctx, stop: stop, selection: selection, events: make(chan watch.Event, 32), revision: after}
+	// The buffer lets the handler send several events in one flush. It is small because the limit on a backlog misses it.
+	w := &watcher{ctx: ctx, stop: stop, behind: subscription.Behind, selection: selection, events: make(chan watch.Event, 8), revision: after}
 	go func() {
+		if s.reader.WatchEnded != nil {
+			defer s.reader.WatchEnded()
+		}
 		defer close(w.events)
 		defer subscription.Close()
 		if initial {
@@ -72,6 +75,7 @@ func failedWatch(err error) watch.Interface {
 type watcher struct {
 	ctx       context.Context
 	stop      context.CancelFunc
+	behind    <-chan struct{}
 	selection selection
 	events    chan watch.Event
 	// revision is the latest that the client is known to have.
@@ -156,7 +160,7 @@ func (w *watcher) sendChange(change store.Change) {
 }
 
 func (w *watcher) sendEntry(eventType watch.EventType, entry *store.Entry) {
-	object, err := w.selection.storage.present(w.ctx, entry)
+	object, err := w.selection.storage.present(entry)
 	if err != nil {
 		w.fail(err)
 		return
@@ -176,6 +180,8 @@ func (w *watcher) send(eventType watch.EventType, object runtime.Object) {
 	}
 	select {
 	case w.events <- watch.Event{Type: eventType, Object: object}:
+	case <-w.behind:
+		w.stop()
 	case <-w.ctx.Done():
 	}
 }

@@ -25,7 +25,7 @@ import (
 	schedulingv1 "k8s.io/kubernetes/pkg/apis/scheduling/v1"
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/bootstrappolicy"
 
-	"github.com/kubepen/kubepen/core/internal/api"
+	_ "github.com/kubepen/kubepen/core/internal/api" // It answers the loopback's requests.
 	"github.com/kubepen/kubepen/core/internal/bootstrap"
 	"github.com/kubepen/kubepen/core/internal/catalog"
 	"github.com/kubepen/kubepen/core/internal/kinds"
@@ -50,7 +50,7 @@ func generate() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx := loopback.Bind(cluster.Bind(context.Background()), api.Prepare(http.HandlerFunc(api.Route)))
+	ctx := cluster.Bind(context.Background())
 	if err := cluster.Write(ctx, create); err != nil {
 		return nil, err
 	}

@@ -8,12 +8,19 @@ package loop
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
 
+	"github.com/kubepen/kubepen/core/internal/control"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -27,12 +34,21 @@ type Controller struct {
 	Component string
 	// Manager is its field manager, if that is not kube-controller-manager.
 	Manager string
+	// User is who admission sees behind its writes. If it is nil, that is system:kube-controller-manager.
+	User user.Info
 
 	// Notices are told of every change, and at the start of every object. They must be quick.
 	Notices []Notice
 	// Sync does what a key calls for. Its writes are kept even if it returns an error, and it is then tried
-	// again once something else in the cluster has changed: nothing else could make it go differently.
+	// again once something else in the cluster has changed or, if it called a webhook, after a while. It may be run
+	// again after its writes were dropped, so it must change no memory of its own.
 	Sync func(r *Run, key store.Key) error
+}
+
+// Account returns the user of a service account in kube-system, as upstream gives one to each controller.
+func Account(name string) user.Info {
+	groups := append(serviceaccount.MakeGroupNames(metav1.NamespaceSystem), user.AllAuthenticated)
+	return &user.DefaultInfo{Name: serviceaccount.MakeUsername(metav1.NamespaceSystem, name), Groups: groups}
 }
 
 // Notice queues the keys that a change concerns.
@@ -48,23 +64,36 @@ type Loop struct {
 	dependents Index[types.UID]
 	events     recorder
 	work       work
+	errands    []*errand
+	// panics holds the syncs whose latest run ended in one.
+	panics map[item]error
+	Host
 }
 
-// New returns a loop whose controllers have noticed every object of the store. They keep up to eventLimit Events.
-func New(state *store.Store, controllers []Controller, eventLimit int) (*Loop, error) {
-	view := state.View()
-	subscription, err := state.Subscribe(view.Revision, func(store.Change) bool { return true })
-	if err != nil {
-		return nil, err
-	}
+// Host is what a loop is told by whoever runs it.
+type Host struct {
+	// EventLimit is the most Events that the controllers keep.
+	EventLimit int
+	// IsWanted is asked before each transaction's work, with the content that it starts from.
+	IsWanted func(store.View) bool
+	// Wake is called, in any goroutine, when a webhook has answered.
+	Wake func()
+}
+
+// ErrUnwanted ends a loop whose host no longer wants it.
+var ErrUnwanted = errors.New("the controllers have been replaced")
+
+// New returns a loop whose controllers have noticed every object of the store.
+func New(state *store.Store, controllers []Controller, host Host) *Loop {
+	view, subscription := state.Follow()
 	l := &Loop{
-		store: state, controllers: controllers, subscription: subscription, view: view,
-		dependents: Index[types.UID]{}, events: newRecorder(controllers, eventLimit), work: newWork(),
+		store: state, controllers: controllers, subscription: subscription, view: view, Host: host,
+		dependents: Index[types.UID]{}, events: newRecorder(controllers, host.EventLimit), work: newWork(), panics: map[item]error{},
 	}
 	for entry := range view.All() {
 		l.notice(store.Change{Revision: entry.Revision, After: entry})
 	}
-	return l, nil
+	return l
 }
 
 // Close ends the loop's subscription.
@@ -79,44 +108,103 @@ func (l *Loop) NextDue() (time.Time, bool) { return l.work.nextDue() }
 // HasWork catches up with the store and the clock, and reports whether there is anything to do now.
 // After an error the loop is of no more use.
 func (l *Loop) HasWork() (bool, error) {
-	changes, view, err := l.subscription.Take()
-	if err != nil {
+	if err := l.noticeCommits(); err != nil {
 		return false, err
 	}
-	l.advance(view, changes)
-	return l.work.refill(l.store.Clock.Now()), nil
+	return l.work.refill(l.store.Clock.Now()) || l.nextErrand() != nil, nil
 }
 
-// Batch does some of the work in the transaction of ctx. If that is not committed, the loop is of no more use.
-func (l *Loop) Batch(ctx context.Context) error {
-	if _, err := l.HasWork(); err != nil {
+func (l *Loop) noticeCommits() error {
+	changes, view, err := l.subscription.Take()
+	if err == nil {
+		l.advance(view, changes)
+	}
+	return err
+}
+
+// Panic returns the error of a sync that panics whenever it is run, or nil.
+func (l *Loop) Panic() error {
+	if len(l.panics) == 0 {
+		return nil
+	}
+	return l.panics[slices.MinFunc(slices.Collect(maps.Keys(l.panics)), compareItems)]
+}
+
+// Step does one transaction's worth of work. After an error the loop is of no more use.
+func (l *Loop) Step(ctx context.Context) error {
+	if next := l.nextErrand(); next != nil {
+		return l.runErrand(ctx, next)
+	}
+	return l.store.WriteOnce(ctx, l.batch)
+}
+
+// catchUpTo comes first in a transaction.
+func (l *Loop) catchUpTo(ctx context.Context) error {
+	if !l.IsWanted(store.ViewOf(ctx)) {
+		return ErrUnwanted
+	}
+	return l.noticeCommits()
+}
+
+func (l *Loop) batch(ctx context.Context) error {
+	if err := l.catchUpTo(ctx); err != nil {
 		return err
 	}
-	tx := store.TxOf(ctx)
-	for syncs := 0; syncs < batchSyncs && len(tx.Changes()) < batchChanges && len(l.work.queue) > 0; syncs++ {
-		l.sync(ctx, l.work.pop())
+	l.work.refill(l.store.Clock.Now())
+	tx, errands := store.TxOf(ctx), len(l.errands)
+	for syncs := 0; syncs < batchSyncs && len(tx.Changes()) < batchChanges && len(l.work.queue) > 0 && len(l.errands) == errands; syncs++ {
+		// An errand's last run will see whatever the item was queued for.
+		if next := l.work.pop(); !l.hasErrand(next) {
+			l.sync(ctx, next)
+		}
 	}
 	return nil
 }
 
 func (l *Loop) sync(ctx context.Context, next item) {
 	run := newRun(ctx, l, next)
-	err := run.guarded()
-	isIdle, hadProgressed := store.ViewOf(ctx).Revision == l.view.Revision, l.work.progressed
+	var err error
+	if needsWebhook(ctx, func() { err = run.guarded() }) {
+		l.addErrand(next, nil)
+		return
+	}
+	isIdle, restore := store.ViewOf(ctx).Revision == l.view.Revision, l.work.progress()
 	l.catchUp(ctx)
-	isRepeat := l.work.finish(next, err != nil)
-	if err != nil {
+	if isRepeat := l.finish(next, err); err != nil {
 		// What a failure writes is no reason to try again.
-		l.work.progressed = hadProgressed
+		restore()
 		if isRepeat && isIdle {
 			return
 		}
 		run.explain(err)
 	}
 	for _, event := range run.events {
-		l.events.record(run, event)
+		if needsWebhook(ctx, func() { l.events.record(run, event.DeepCopy()) }) {
+			l.addErrand(next, event)
+		}
 		l.catchUp(ctx)
 	}
+}
+
+// needsWebhook runs a part of a batch, and takes it back if it needs a webhook, which a batch cannot wait for.
+func needsWebhook(ctx context.Context, write func()) bool {
+	tx := store.TxOf(ctx)
+	undo := tx.Savepoint()
+	write()
+	refused := tx.RefusedCall()
+	if refused {
+		undo()
+	}
+	return refused
+}
+
+// finish notes how a sync ended, and reports whether the one before it had failed.
+func (l *Loop) finish(done item, err error) bool {
+	delete(l.panics, done)
+	if apierrors.HasStatusCause(err, control.CausePanic) {
+		l.panics[done] = err
+	}
+	return l.work.finish(done, err != nil)
 }
 
 // catchUp notices the loop's own writes, which the subscription only gets once they are committed.
@@ -140,7 +228,7 @@ func (l *Loop) notice(change store.Change) {
 		l.events.notice(change)
 		return
 	}
-	l.work.progressed = true
+	l.work.failed.progressed, l.work.refused.progressed = true, true
 	l.dependents.Update(change, ownerUIDs)
 	for i := range l.controllers {
 		for _, notice := range l.controllers[i].Notices {
@@ -162,7 +250,7 @@ func (r *Run) guarded() (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			undo()
-			r.events, err = nil, fmt.Errorf("a fault in Kubepen: %v", cause)
+			r.events, err = nil, control.Panic(cause)
 		}
 	}()
 	return r.controller().Sync(r, r.key)

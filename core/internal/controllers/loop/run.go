@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/kubepen/kubepen/core/internal/catalog"
 	"github.com/kubepen/kubepen/core/internal/loopback"
@@ -49,9 +50,12 @@ type Run struct {
 	events []*corev1.Event
 }
 
+var controllerManager user.Info = &user.DefaultInfo{Name: user.KubeControllerManager, Groups: []string{user.AllAuthenticated}}
+
 func newRun(ctx context.Context, l *Loop, next item) *Run {
 	r := &Run{Context: ctx, Queue: Queue{l, next.controller}, key: next.key, Now: metav1.NewTime(store.Now(ctx).Truncate(time.Second))}
 	r.Client.Manager = cmp.Or(r.controller().Manager, "kube-controller-manager")
+	r.Client.User = cmp.Or(r.controller().User, controllerManager)
 	return r
 }
 

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -39,13 +40,23 @@ type work struct {
 	timers []timer // sorted
 	due    map[item]time.Time
 
-	failed sets.Set[item]
-	// progressed is whether the cluster has changed since the failed items were last queued.
+	// refused holds the failures that called a webhook, and tries how often each has failed in a row.
+	failed, refused failures
+	tries           map[item]int
+}
+
+// failures are items that are tried again once the cluster has changed.
+type failures struct {
+	sets.Set[item]
+	// progressed is whether the cluster has changed since they were last queued.
 	progressed bool
 }
 
 func newWork() work {
-	return work{queued: sets.New[item](), due: map[item]time.Time{}, failed: sets.New[item]()}
+	return work{
+		queued: sets.New[item](), due: map[item]time.Time{}, tries: map[item]int{},
+		failed: failures{Set: sets.New[item]()}, refused: failures{Set: sets.New[item]()},
+	}
 }
 
 func (w *work) add(next item) {
@@ -67,12 +78,28 @@ func (w *work) pop() item {
 // finish notes how a sync ended, and reports whether the one before it had failed.
 func (w *work) finish(done item, failed bool) bool {
 	hadFailed := w.failed.Has(done)
+	w.failed.Delete(done)
+	w.refused.Delete(done)
+	delete(w.tries, done)
 	if failed {
 		w.failed.Insert(done)
-	} else {
-		w.failed.Delete(done)
 	}
 	return hadFailed
+}
+
+// backOff has a failure tried again after a time as well, since a webhook can recover with no change in the cluster.
+func (w *work) backOff(done item, earlierTries int, now time.Time) {
+	const firstWait, longestWait, doublings = 250 * time.Millisecond, 5 * time.Minute, 11
+	w.failed.Delete(done)
+	w.refused.Insert(done)
+	w.tries[done] = earlierTries + 1
+	w.addAt(done, now.Add(min(firstWait<<min(earlierTries, doublings), longestWait)))
+}
+
+// progress returns a function that forgets the changes that are noticed from now on, as reasons to try failures again.
+func (w *work) progress() (restore func()) {
+	failed, refused := w.failed.progressed, w.refused.progressed
+	return func() { w.failed.progressed, w.refused.progressed = failed, refused }
 }
 
 func (w *work) addAt(next item, due time.Time) {
@@ -106,12 +133,12 @@ func (w *work) refill(now time.Time) bool {
 		delete(w.due, w.timers[0].item)
 		w.timers = w.timers[1:]
 	}
-	if len(w.queue) == 0 && w.progressed {
-		w.progressed = false
-		failed := w.failed.UnsortedList()
-		slices.SortFunc(failed, compareItems)
-		for _, next := range failed {
-			w.add(next)
+	for _, group := range []*failures{&w.failed, &w.refused} {
+		if len(w.queue) == 0 && group.progressed {
+			group.progressed = false
+			for _, next := range slices.SortedFunc(maps.Keys(group.Set), compareItems) {
+				w.add(next)
+			}
 		}
 	}
 	return len(w.queue) > 0
