@@ -12,6 +12,9 @@ import (
 // ErrNoWebhook is core.ErrNoWebhook.
 var ErrNoWebhook = errors.New("no such webhook is registered")
 
+// ErrCABundle starts the error for a caBundle that holds no certificate.
+var ErrCABundle = errors.New("unable to load root certificates")
+
 // WebhookCall is core.WebhookCall.
 type WebhookCall struct {
 	Request  *http.Request
