@@ -11,6 +11,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/identity"
 	"github.com/kubepen/kubepen/core/internal/limits"
 	"github.com/kubepen/kubepen/core/internal/manifests"
+	"github.com/kubepen/kubepen/core/internal/metrics"
 	"github.com/kubepen/kubepen/core/internal/openapi"
 	"github.com/kubepen/kubepen/core/internal/requestlog"
 	"github.com/kubepen/kubepen/core/internal/resource"
@@ -21,11 +22,13 @@ import (
 
 // newHandler returns the stages that a client's request passes through, and the routes at their end.
 func newHandler(options Options, state *store.Store, manager *controllers.Manager) http.Handler {
-	injector, requests := &faults.Injector{}, requestlog.New(state.Clock.Now)
+	injector, requests, counts := &faults.Injector{}, requestlog.New(state.Clock.Now), &metrics.Requests{}
 
 	others := http.NewServeMux()
 	discovery.AddServerRoutes(others)
 	openapi.AddRoutes(others, options.Assets)
+	identity.AddIssuerRoutes(others)
+	others.Handle("GET /metrics", counts)
 	others.HandleFunc("/_kubepen/", control.NotFound)
 	others.Handle("/_kubepen/manifests", manifests.Handler)
 	others.Handle("/_kubepen/snapshot", snapshot.Handler)
@@ -45,6 +48,6 @@ func newHandler(options Options, state *store.Store, manager *controllers.Manage
 		}
 	})
 	// The request log is the first to decode a body, so the limits come before it.
-	measured := limits.CheckBodies(resource.BodyLimit, api.Fail, requests.Wrap(identity.Authorize(injector.Wrap(route))))
-	return api.Frame(api.Prepare(identity.Authenticate(options.Token, measured)))
+	measured := limits.CheckBodies(resource.BodyLimit, api.Fail, requests.Wrap(identity.Authorize(counts.Wrap(injector.Wrap(route)))))
+	return api.Frame(api.Prepare(identity.Authenticate(measured)))
 }

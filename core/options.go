@@ -26,8 +26,9 @@ type Options struct {
 	// Controllers is the mode of a cluster whose journal names none. The default is ModeLifecycle.
 	Controllers Mode
 
-	// Token is the administrator's bearer token, and every request must then carry a token. When it is
-	// empty, a request with no Authorization header or with the token "admin" is the administrator's.
+	// Token is the administrator's bearer token, and a request with no credentials then gets 401 unless RBAC
+	// allows it to system:anonymous. When it is empty, a request with no Authorization header or with the token
+	// "admin" is the administrator's.
 	Token string
 
 	// ObjectLimit is the most objects that the cluster holds. The default is 100,000.
@@ -36,6 +37,9 @@ type Options struct {
 	// CallWebhook sends a review to an admission or conversion webhook, and must return once the request's context
 	// has ended. It may use the cluster's API. If it is nil, no webhook is registered.
 	CallWebhook func(WebhookCall) (*http.Response, error)
+
+	// Flags is for the hosts in this module, which alone can make one. Its fields may change in any release.
+	Flags *host.Flags
 }
 
 // WebhookCall is one review for a webhook.
@@ -53,7 +57,10 @@ type WebhookCall struct {
 var ErrNoWebhook = host.ErrNoWebhook
 
 func (o Options) settings() *host.Settings {
-	settings := &host.Settings{}
+	settings := &host.Settings{AdminToken: o.Token}
+	if o.Flags != nil {
+		settings.Flags = *o.Flags
+	}
 	if o.CallWebhook != nil {
 		settings.CallWebhook = func(call host.WebhookCall) (*http.Response, error) { return o.CallWebhook(WebhookCall(call)) }
 	}

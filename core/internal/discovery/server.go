@@ -30,7 +30,10 @@ func AddServerRoutes(mux *http.ServeMux) {
 }
 
 func serveIndex(w http.ResponseWriter, r *http.Request) {
-	paths := []string{"/api", "/api/v1", "/apis", "/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version"}
+	paths := []string{
+		"/.well-known/openid-configuration", "/api", "/api/v1", "/apis", "/healthz", "/livez", "/metrics",
+		"/openapi/v2", "/openapi/v3", "/openid/v1/jwks", "/readyz", "/version",
+	}
 	for _, group := range catalog.Groups(store.ViewOf(r.Context()))[1:] {
 		paths = append(paths, "/apis/"+group.Name)
 		for _, version := range group.Versions {

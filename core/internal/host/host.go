@@ -24,6 +24,9 @@ type WebhookCall struct {
 
 // Settings are shared by all of a cluster's requests, and by its forks, and must not be changed.
 type Settings struct {
+	Flags
+	// AdminToken is core.Options.Token.
+	AdminToken string
 	// CallWebhook is nil if no webhook can be reached.
 	CallWebhook func(WebhookCall) (*http.Response, error)
 }

@@ -19,15 +19,17 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
+	"github.com/kubepen/kubepen/core/internal/host"
 	"github.com/kubepen/kubepen/core/internal/scheme"
 )
 
-var administrator = &user.DefaultInfo{Name: "admin", UID: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
-
-// adminTokenKey holds the administrator's token in a request's context, where a TokenReview finds it.
-type adminTokenKey struct{}
+var (
+	administrator = &user.DefaultInfo{Name: "admin", UID: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
+	anonymous     = &user.DefaultInfo{Name: user.Anonymous, Groups: []string{user.AllUnauthenticated}}
+)
 
 var (
+	fromCertificate = group.NewAuthenticatedGroupAdder(authenticator.RequestFunc(authenticateCertificate))
 	fromHeader      = group.NewAuthenticatedGroupAdder(bearertoken.New(authenticator.TokenFunc(authenticateToken)))
 	fromSubprotocol = group.NewAuthenticatedGroupAdder(websocket.NewProtocolAuthenticator(authenticator.TokenFunc(authenticateToken)))
 )
@@ -35,16 +37,29 @@ var (
 func authenticateToken(ctx context.Context, token string) (*authenticator.Response, bool, error) {
 	wanted, isNamed := authenticator.AudiencesFrom(ctx)
 	if !isNamed {
-		wanted = Audiences
+		wanted = Audiences(ctx)
 	}
-	adminToken, isSet := ctx.Value(adminTokenKey{}).(string)
-	if !isSet || subtle.ConstantTimeCompare([]byte(token), []byte(adminToken)) != 1 {
+	who := staticUser(ctx, token)
+	if who == nil {
 		return verify(ctx, token, wanted)
 	}
-	if shared := Audiences.Intersect(wanted); len(shared) > 0 {
-		return &authenticator.Response{User: administrator, Audiences: shared}, true, nil
+	if shared := Audiences(ctx).Intersect(wanted); len(shared) > 0 {
+		return &authenticator.Response{User: who, Audiences: shared}, true, nil
 	}
 	return nil, false, nil
+}
+
+// staticUser returns the user to whom the host gave this token, or nil.
+func staticUser(ctx context.Context, token string) user.Info {
+	if subtle.ConstantTimeCompare([]byte(token), []byte(cmp.Or(host.Of(ctx).AdminToken, "admin"))) == 1 {
+		return administrator
+	}
+	if file := host.Of(ctx).StaticTokens; file != nil {
+		if response, isKnown, _ := file.AuthenticateToken(ctx, token); isKnown {
+			return response.User
+		}
+	}
+	return nil
 }
 
 // Reviewer returns the authenticator for a TokenReview that is made in ctx. Upstream's review hands it a
@@ -62,13 +77,13 @@ func Reviewer(ctx context.Context) authenticator.Request {
 }
 
 // Authenticate puts the user that a request acts as into its context. It answers 401 if the sender is unknown,
-// and 403 if they may not impersonate whom they name. See core.Options for adminToken.
-func Authenticate(adminToken string, next http.Handler) http.Handler {
+// and 403 if they may not impersonate whom they name.
+func Authenticate(next http.Handler) http.Handler {
 	impersonation := newImpersonation()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r = r.WithContext(context.WithValue(r.Context(), adminTokenKey{}, cmp.Or(adminToken, "admin")))
+		r = r.WithContext(r.Context())
 		r.Header = r.Header.Clone() // Upstream's authenticators take the token out.
-		who, err := senderOf(r, adminToken == "")
+		who, err := senderOf(r)
 		if err == nil {
 			who, err = impersonation.resolve(r, who)
 		}
@@ -80,17 +95,21 @@ func Authenticate(adminToken string, next http.Handler) http.Handler {
 	})
 }
 
-func senderOf(r *http.Request, isOpen bool) (user.Info, error) {
-	hasCredentials := r.Header.Get("Authorization") != ""
-	for _, source := range []authenticator.Request{fromHeader, fromSubprotocol} {
+func senderOf(r *http.Request) (user.Info, error) {
+	hasHeader, isRefused := r.Header.Get("Authorization") != "", false
+	for _, source := range []authenticator.Request{fromCertificate, fromHeader, fromSubprotocol} {
 		response, isKnown, err := source.AuthenticateRequest(r)
 		if isKnown {
 			return response.User, nil
 		}
-		hasCredentials = hasCredentials || err != nil
+		isRefused = isRefused || err != nil
 	}
-	if isOpen && !hasCredentials {
+	switch settings := host.Of(r.Context()); {
+	case isRefused:
+	case settings.AdminToken == "" && !hasHeader:
 		return administrator, nil
+	case settings.Anonymous == host.AnonymousAlways, settings.Anonymous == host.AnonymousIfAllowed && permit(r.Context(), anonymous) == nil:
+		return anonymous, nil
 	}
 	return nil, apierrors.NewUnauthorized("Unauthorized")
 }
@@ -107,25 +126,29 @@ func attributesOf(ctx context.Context, who user.Info) authorizer.AttributesRecor
 
 // require returns Forbidden unless the action is allowed.
 func require(ctx context.Context, action authorizer.AttributesRecord) error {
-	// RBAC reports a missing role in its reason, and never as an error.
 	if decision, reason, _ := Authorizer.Authorize(ctx, action); decision != authorizer.DecisionAllow {
 		return responsewriters.ForbiddenStatusError(action, reason)
 	}
 	return nil
 }
 
+// permit returns Forbidden unless the user may make the request of ctx.
+func permit(ctx context.Context, who user.Info) error {
+	action := attributesOf(ctx, who)
+	err := require(ctx, action)
+	// The control routes read and write any object, so a rule for their paths is not enough.
+	if err == nil && strings.HasPrefix(action.Path, "/_kubepen/") &&
+		require(ctx, authorizer.AttributesRecord{User: who, ResourceRequest: true, Verb: "*", APIGroup: "*", Resource: "*"}) != nil {
+		return responsewriters.ForbiddenStatusError(action, "the control routes are for cluster administrators")
+	}
+	return err
+}
+
 // Authorize answers 403 to a request that its user may not make.
 func Authorize(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who, _ := request.UserFrom(r.Context())
-		action := attributesOf(r.Context(), who)
-		err := require(r.Context(), action)
-		// The control routes read and write any object, so a rule for their paths is not enough.
-		if err == nil && strings.HasPrefix(action.Path, "/_kubepen/") &&
-			require(r.Context(), authorizer.AttributesRecord{User: who, ResourceRequest: true, Verb: "*", APIGroup: "*", Resource: "*"}) != nil {
-			err = responsewriters.ForbiddenStatusError(action, "the control routes are for cluster administrators")
-		}
-		if err != nil {
+		if err := permit(r.Context(), who); err != nil {
 			responsewriters.RespondWithError(w, r, err, scheme.Codecs)
 			return
 		}

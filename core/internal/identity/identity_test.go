@@ -180,8 +180,24 @@ func TestWhoIsTheAdministrator(t *testing.T) {
 	for _, path := range []string{"/api", "/healthz", "/_kubepen/clock", "/nowhere"} {
 		open.expect(http.StatusUnauthorized, "secret", http.MethodGet, path, "")
 		closed.expect(http.StatusUnauthorized, "admin", http.MethodGet, path, "")
-		closed.expect(http.StatusUnauthorized, "", http.MethodGet, path, "")
 	}
+}
+
+func TestAnonymousRequestsGoAsFarAsRBACAllows(t *testing.T) {
+	const namespaces = "/api/v1/namespaces"
+	c := start(t, core.Options{Token: "admin"})
+	for _, path := range []string{"/healthz", "/livez", "/readyz", "/version"} {
+		c.expect(http.StatusOK, "", http.MethodGet, path, "")
+	}
+	for _, path := range []string{"/api", namespaces, "/metrics", "/openid/v1/jwks", "/_kubepen/clock", "/nowhere"} {
+		c.expect(http.StatusUnauthorized, "", http.MethodGet, path, "")
+	}
+	c.create(rbac+"clusterroles", `{"metadata":{"name":"lister"},"rules":[{"apiGroups":[""],"resources":["namespaces"],"verbs":["list"]}]}`)
+	c.create(rbac+"clusterrolebindings", `{"metadata":{"name":"all"},"roleRef":{"kind":"ClusterRole","name":"lister"},
+		"subjects":[{"kind":"Group","name":"system:unauthenticated"}]}`)
+	c.expect(http.StatusOK, "", http.MethodGet, namespaces, "")
+	c.expect(http.StatusUnauthorized, "", http.MethodGet, namespaces+"/default", "")
+	c.expect(http.StatusUnauthorized, "wrong", http.MethodGet, namespaces, "")
 }
 
 func TestControlRoutesAreForAdministrators(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package identity owns who is asking and what they may do: tokens, impersonation and RBAC.
+// Package identity owns who is asking and what they may do: tokens, certificates, impersonation and RBAC.
 package identity
 
 import (
@@ -7,8 +7,6 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	rbacvalidation "k8s.io/kubernetes/pkg/registry/rbac/validation"
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac"
@@ -18,26 +16,10 @@ import (
 
 // These read the roles and bindings of the context's cluster.
 var (
-	// Authorizer allows the group system:masters everything, and asks RBAC about everyone else.
-	Authorizer authorizer.UnconditionalAuthorizer = privileged{}
-	// RBAC also lists a user's rules.
-	RBAC = rbac.New(roles{}, roles{}, roles{}, roles{})
+	byRoles = rbac.New(roles{}, roles{}, roles{}, roles{})
 	// Rules resolves roles for the escalation check.
 	Rules = rbacvalidation.NewDefaultRuleResolver(roles{asRequested: true}, roles{}, roles{asRequested: true}, roles{})
 )
-
-type privileged struct{}
-
-func (privileged) Authorize(ctx context.Context, attributes authorizer.Attributes) (authorizer.Decision, string, error) {
-	if who := attributes.GetUser(); who != nil && slices.Contains(who.GetGroups(), user.SystemPrivilegedGroup) {
-		return authorizer.DecisionAllow, "", nil
-	}
-	decision, reason, err := RBAC.Authorize(ctx, attributes)
-	if decision != authorizer.DecisionAllow && reason != "" {
-		reason = "rbac: " + reason // The real server names each authorizer that had no opinion.
-	}
-	return decision, reason, err
-}
 
 type roles struct {
 	// asRequested reports a missing role under the resource of the request, as the real server's storage does.

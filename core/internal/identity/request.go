@@ -18,9 +18,11 @@ import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/kubernetes/pkg/apis/authentication"
 	"k8s.io/kubernetes/pkg/apis/authentication/validation"
 
+	"github.com/kubepen/kubepen/core/internal/host"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -63,7 +65,7 @@ func (Tokens) Create(ctx context.Context, name string, object runtime.Object, ad
 	asked.Name, asked.Namespace, asked.UID, asked.CreationTimestamp = name, namespace, uid, metav1.NewTime(now)
 	spec := &asked.Spec
 	if len(spec.Audiences) == 0 {
-		spec.Audiences = Audiences
+		spec.Audiences = Audiences(ctx)
 	}
 	if faults := validation.ValidateTokenRequest(asked); len(faults) > 0 {
 		return nil, apierrors.NewInvalid(TokenRequestKind.GroupKind(), "", faults)
@@ -77,14 +79,19 @@ func (Tokens) Create(ctx context.Context, name string, object runtime.Object, ad
 			return nil, err
 		}
 	}
+	flags := host.Of(ctx).Accounts
+	if longest := int64(flags.LongestLifetime.Seconds()); longest > 0 && spec.ExpirationSeconds > longest {
+		warning.AddWarning(ctx, "", fmt.Sprintf("requested expiration of %d seconds shortened to %d seconds", spec.ExpirationSeconds, longest))
+		spec.ExpirationSeconds = longest
+	}
 	expiry := now.Add(time.Duration(spec.ExpirationSeconds) * time.Second)
 	asked.Status.ExpirationTimestamp = metav1.NewTime(expiry)
-	isForAPI := len(authenticator.Audiences(spec.Audiences).Intersect(Audiences)) == len(spec.Audiences)
-	if bound.Pod.Name != "" && spec.ExpirationSeconds == MountedTokenSeconds && isForAPI {
+	isForAPI := len(authenticator.Audiences(spec.Audiences).Intersect(Audiences(ctx))) == len(spec.Audiences)
+	if bound.Pod.Name != "" && spec.ExpirationSeconds == MountedTokenSeconds && isForAPI && !flags.NoExtension {
 		bound.WarnAfter, expiry = expiry.Unix(), now.Add(extendedLifetime)
 	}
-	asked.Status.Token, err = sign(signingKey(ctx), claims{
-		Issuer: issuer, Subject: serviceaccount.MakeUsername(namespace, name), Audiences: spec.Audiences, Kubernetes: bound,
+	asked.Status.Token, err = sign(ctx, claims{
+		Issuer: issuers(ctx)[0], Subject: serviceaccount.MakeUsername(namespace, name), Audiences: spec.Audiences, Kubernetes: bound,
 		ID: store.TxOf(ctx).NewUID(), IssuedAt: now.Unix(), NotBefore: now.Unix(), Expiry: expiry.Unix(),
 	})
 	Restamp(ctx, asked)

@@ -3,12 +3,10 @@ package identity
 import (
 	"cmp"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,25 +19,10 @@ import (
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-// A service account's token is a JWT with the real server's claims. It is signed with HS256, which repeats
-// under a seed and costs a browser microseconds to check, where ECDSA would cost each request milliseconds.
+// leeway is how long a token outlives its expiry, or the time at which its object was to be deleted.
+const leeway = time.Minute
 
-const (
-	issuer = "https://kubernetes.default.svc"
-	// keySetting is the store setting that holds the signing key, from the first token on.
-	keySetting = "token-key"
-	// leeway is how long a token outlives its expiry, or the time at which its object was to be deleted.
-	leeway = time.Minute
-)
-
-// Audiences is whom a token must be meant for, to be taken by the API itself.
-var Audiences = authenticator.Audiences{issuer}
-
-var (
-	encoding  = base64.RawURLEncoding
-	jwtHeader = encoding.EncodeToString([]byte(`{"alg":"HS256","typ":"JWT"}`))
-)
-
+// claims are those of the real server's JWTs.
 type claims struct {
 	Audiences  authenticator.Audiences `json:"aud"`
 	Expiry     int64                   `json:"exp"`
@@ -66,37 +49,14 @@ type reference struct {
 	UID  types.UID `json:"uid,omitempty"`
 }
 
-func signature(key, content string) string {
-	mac := hmac.New(sha256.New, []byte(key))
-	mac.Write([]byte(content))
-	return encoding.EncodeToString(mac.Sum(nil))
-}
-
-func signingKey(ctx context.Context) string {
-	key := store.ViewOf(ctx).Setting(keySetting)
-	if key == "" {
-		tx := store.TxOf(ctx)
-		key = string(tx.NewUID() + tx.NewUID())
-		tx.SetSetting(keySetting, key)
-	}
-	return key
-}
-
-func sign(key string, c claims) (string, error) {
-	payload, err := json.Marshal(c)
-	content := jwtHeader + "." + encoding.EncodeToString(payload)
-	return content + "." + signature(key, content), err
-}
-
 // verify returns no error for a token that does not even claim to be a service account's.
 func verify(ctx context.Context, token string, wanted authenticator.Audiences) (*authenticator.Response, bool, error) {
 	parts := strings.SplitN(token, ".", 3)
-	c, isOurs := claimsOf(parts)
-	if !isOurs {
+	c, isJWT := claimsOf(parts)
+	if !isJWT || !slices.Contains(issuers(ctx), c.Issuer) {
 		return nil, false, nil
 	}
-	key := store.ViewOf(ctx).Setting(keySetting)
-	if key == "" || !hmac.Equal([]byte(parts[2]), []byte(signature(key, parts[0]+"."+parts[1]))) {
+	if !isSigned(ctx, parts[0]+"."+parts[1], parts[2]) {
 		return nil, false, errors.New("go-jose/go-jose: error in cryptographic primitive") // The real server's words.
 	}
 	shared, now := c.Audiences.Intersect(wanted), store.Now(ctx)
@@ -119,13 +79,13 @@ func verify(ctx context.Context, token string, wanted authenticator.Audiences) (
 	return &authenticator.Response{User: info.UserInfo(), Audiences: shared}, true, nil
 }
 
-func claimsOf(parts []string) (c claims, isOurs bool) {
+func claimsOf(parts []string) (c claims, isJWT bool) {
 	if len(parts) != 3 {
 		return c, false
 	}
 	payload, err := encoding.DecodeString(parts[1])
-	isOurs = err == nil && json.Unmarshal(payload, &c) == nil && c.Issuer == issuer
-	return c, isOurs
+	isJWT = err == nil && json.Unmarshal(payload, &c) == nil
+	return c, isJWT
 }
 
 // find returns an object of the core group, or NotFound.

@@ -34,7 +34,7 @@ func review(k *kind) {
 		"TokenReview":              tokenReviewer{tokenreview.NewREST(nil, nil)},
 		"LocalSubjectAccessReview": localsubjectaccessreview.NewREST(identity.Authorizer, scheme.Scheme),
 		"SelfSubjectAccessReview":  selfsubjectaccessreview.NewREST(identity.Authorizer, scheme.Scheme),
-		"SelfSubjectRulesReview":   selfsubjectrulesreview.NewREST(identity.RBAC),
+		"SelfSubjectRulesReview":   selfsubjectrulesreview.NewREST(identity.Authorizer),
 		"SubjectAccessReview":      subjectaccessreview.NewREST(identity.Authorizer, scheme.Scheme),
 	}[k.Kind.Kind]
 	k.Namespaced, k.Verbs = upstream.NamespaceScoped(), createOnly
@@ -61,7 +61,7 @@ func (r onClusterClock) Create(ctx context.Context, object runtime.Object, admit
 type tokenReviewer struct{ reviewer }
 
 func (tokenReviewer) Create(ctx context.Context, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
-	return tokenreview.NewREST(identity.Reviewer(ctx), identity.Audiences).Create(ctx, object, admit, options)
+	return tokenreview.NewREST(identity.Reviewer(ctx), identity.Audiences(ctx)).Create(ctx, object, admit, options)
 }
 
 // noEscalation keeps a user from granting what they do not hold.
