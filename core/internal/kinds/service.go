@@ -59,7 +59,7 @@ func serviceHooks(k *kind) {
 		return fields.Set{"spec.clusterIP": service.Spec.ClusterIP, "spec.type": string(service.Spec.Type)}
 	})
 	k.storage.Begin = allocateService
-	k.storage.Stored = releaseAddress
+	k.storage.Stored = releaseAddresses
 	k.addConnection("proxy", "ServiceProxyOptions", proxyVerbs)
 }
 
@@ -71,13 +71,11 @@ func allocateService(ctx context.Context, object, oldObject store.Object, dryRun
 	}
 	alignClusterIPs(service, old)
 	if hasAddress(service) {
-		if err := chooseFamilies(service, old); err != nil {
+		if err := chooseFamilies(ctx, service, old); err != nil {
 			return err
 		}
-		if old == nil || !hasAddress(old) {
-			if err := allocateAddress(ctx, service, dryRun); err != nil {
-				return err
-			}
+		if err := allocateAddresses(ctx, service, old, dryRun); err != nil {
+			return err
 		}
 	}
 	return allocatePorts(ctx, service, old, dryRun)

@@ -1,30 +1,33 @@
 package kinds
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	serviceapi "k8s.io/kubernetes/pkg/api/service"
 	api "k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/registry/core/service/portallocator"
 
+	"github.com/kubepen/kubepen/core/internal/host"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-// The first 86 node ports, which people ask for by number, are chosen last.
-const firstNodePort, firstChosenNodePort, lastNodePort = 30000, 30086, 32767
+var defaultNodePorts = utilnet.PortRange{Base: 30000, Size: 2768}
 
 // nodePorts is the ports in use. They are read from the stored Services, so there is no second record to
 // keep in step, and a failed request has nothing to give back.
 type nodePorts struct {
 	portallocator.Interface
-	ctx  context.Context
-	used sets.Set[int]
+	ctx   context.Context
+	valid utilnet.PortRange
+	used  sets.Set[int]
 }
 
 func nodePortsInUse(ctx context.Context) nodePorts {
@@ -35,14 +38,14 @@ func nodePortsInUse(ctx context.Context) nodePorts {
 			used.Insert(int(port.NodePort))
 		}
 	}
-	return nodePorts{ctx: ctx, used: used}
+	return nodePorts{ctx: ctx, valid: cmp.Or(host.Of(ctx).NodePorts, defaultNodePorts), used: used}
 }
 
 func (n nodePorts) Has(port int) bool { return n.used.Has(port) }
 
 func (n nodePorts) Allocate(port int) error {
-	if port < firstNodePort || port > lastNodePort {
-		return &portallocator.ErrNotInRange{ValidPorts: fmt.Sprintf("%d-%d", firstNodePort, lastNodePort)}
+	if !n.valid.Contains(port) {
+		return &portallocator.ErrNotInRange{ValidPorts: n.valid.String()}
 	}
 	if n.Has(port) {
 		return portallocator.ErrAllocated
@@ -51,8 +54,10 @@ func (n nodePorts) Allocate(port int) error {
 	return nil
 }
 
+// AllocateNext leaves the first ports, which people ask for by number, until the rest are gone.
 func (n nodePorts) AllocateNext() (int, error) {
-	port, found := chooseFree(n.ctx, firstNodePort, firstChosenNodePort, lastNodePort+1, func(port int) bool { return !n.Has(port) })
+	first, size := n.valid.Base, n.valid.Size
+	port, found := chooseFree(n.ctx, first, first+reserved(size, 32, 128), first+size, func(port int) bool { return !n.Has(port) })
 	if !found {
 		return 0, portallocator.ErrFull
 	}
