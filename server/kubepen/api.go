@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -17,11 +15,9 @@ import (
 
 	"github.com/kubepen/kubepen/core"
 	"github.com/kubepen/kubepen/core/kubepentest/endpoint"
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
 )
 
 var (
-	controllerModes = []string{string(core.ModeNone), string(core.ModeLifecycle), string(core.ModeAll)}
 	// What can stand after "Bearer " in a header.
 	tokenPattern = regexp.MustCompile(`^[!-~]+$`)
 	// What a shell reads as itself.
@@ -30,17 +26,20 @@ var (
 
 type apiFlags struct {
 	listen, token, kubeconfig, controllers string
+	data, snapshot                         string
 	plainHTTP                              bool
-	paths                                  []string
+	paths, webhooks                        []string
+	seed                                   *uint64
 }
 
 func newAPICommand() *cobra.Command {
 	var flags apiFlags
+	var seed uint64
 	command := &cobra.Command{
 		Use:   "api [flags] [-- COMMAND...]",
 		Short: "Serve a cluster on a port, for kubectl and any other client",
-		Long: `Serve a new cluster on a port and write a kubeconfig for it. The cluster is kept in memory, and the
-kubeconfig is removed at the end.
+		Long: `Serve a cluster on a port and write a kubeconfig for it, which is removed at the end. Without --data the
+cluster is new, and is kept in memory. POST /_kubepen/reset returns it to what --snapshot and -f gave.
 
 With a command after --, run it with KUBECONFIG set, pass signals on to it, and exit with its status.`,
 		Example: `  # Run tests against a cluster that holds your CRDs
@@ -48,6 +47,9 @@ With a command after --, run it with KUBECONFIG set, pass signals on to it, and 
 
   # A shell in which kubectl reaches a cluster with simulated workloads
   kubepen api --controllers all -- "$SHELL"
+
+  # A cluster that is kept, with an operator's webhooks served from this machine
+  kubepen api --data .kubepen --webhook system/webhook-service=https://localhost:9443
 
   # A fixed address and token, for curl
   kubepen api --listen 127.0.0.1:8001 --token secret --plain-http`,
@@ -65,6 +67,12 @@ With a command after --, run it with KUBECONFIG set, pass signals on to it, and 
 			if err := flags.validate(); err != nil {
 				return err
 			}
+			if !command.Flags().Changed("controllers") {
+				flags.controllers = "" // A stored cluster keeps its mode.
+			}
+			if command.Flags().Changed("seed") {
+				flags.seed = &seed
+			}
 			return runAPI(command, flags, args)
 		},
 	}
@@ -77,6 +85,11 @@ With a command after --, run it with KUBECONFIG set, pass signals on to it, and 
 		"which controllers run: `MODE` is "+strings.Join(controllerModes, ", "))
 	set.StringArrayVarP(&flags.paths, "filename", "f", nil,
 		"start with the manifests at this `PATH`: a file, a folder, or - for standard input; may be repeated")
+	set.StringVar(&flags.snapshot, "snapshot", "", "start a new cluster from the snapshot in this `FILE`, before the manifests")
+	set.StringVar(&flags.data, "data", "", "keep the cluster in this `DIR`, and open the one that is there")
+	set.Uint64Var(&seed, "seed", 0, "make uids, generated names, addresses and ports repeat for each `NUMBER`")
+	set.StringArrayVar(&flags.webhooks, "webhook", nil, "call a Service's webhooks at a URL, given as `NAMESPACE/SERVICE=URL`; may be repeated")
+	_ = command.MarkFlagDirname("data")
 	_ = command.MarkFlagFilename("filename", "yaml", "yml", "json")
 	_ = command.RegisterFlagCompletionFunc("controllers",
 		cobra.FixedCompletions(controllerModes, cobra.ShellCompDirectiveNoFileComp))
@@ -87,37 +100,20 @@ func (f apiFlags) validate() error {
 	if !tokenPattern.MatchString(f.token) {
 		return errors.New("--token must be printable ASCII with no space, and not empty; leave it out for a random one")
 	}
-	if !slices.Contains(controllerModes, f.controllers) {
-		return fmt.Errorf("--controllers is %q, and must be one of %s", f.controllers, strings.Join(controllerModes, ", "))
-	}
 	if _, _, err := net.SplitHostPort(f.listen); err != nil {
 		return fmt.Errorf("--listen is %q, and must be a host and a port such as 127.0.0.1:6443", f.listen)
 	}
-	return nil
+	return checkMode("--controllers", f.controllers)
 }
 
 func runAPI(command *cobra.Command, flags apiFlags, child []string) error {
-	if os.Getenv("GOGC") == "" {
-		// A write makes much garbage beside a small heap. Collecting later trades a little memory for its speed.
-		debug.SetGCPercent(150)
-	}
-	files, err := manifests.Read(flags.paths...)
-	if err != nil {
-		return err
-	}
-	cluster, err := core.New(core.Options{Token: flags.token, Controllers: core.Mode(flags.controllers)})
-	if err != nil {
-		return err
-	}
-	defer cluster.Close()
+	collectLater()
 	// The manifests go in before the port opens, so that no client sees the cluster without them.
-	applied, err := manifests.Apply(command.Context(), cluster, flags.token, files)
+	cluster, closeCluster, err := flags.open(command)
 	if err != nil {
 		return err
 	}
-	for _, warning := range applied.Warnings {
-		command.PrintErrln("Warning:", warning)
-	}
+	defer closeCluster()
 	port, err := endpoint.Listen(cluster, flags.listen, flags.plainHTTP)
 	if err != nil {
 		return err

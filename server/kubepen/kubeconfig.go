@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -36,7 +37,7 @@ func writeKubeconfig(path string, port *endpoint.Endpoint, token string) (string
 	if !isReplaceable(path) {
 		return "", nil, fmt.Errorf("%s exists and is not a kubeconfig of kubepen's own, so it is left alone: give --kubeconfig a new file", path)
 	}
-	if err := writeWhole(path, content); err != nil {
+	if err := placeWhole(path, 0o700, func(draft string) error { return os.WriteFile(draft, content, 0o600) }); err != nil {
 		return "", nil, fmt.Errorf("writing %s: %w", path, err)
 	}
 	return path, func() {
@@ -69,19 +70,15 @@ func onlyServer(data []byte) string {
 	return config.Clusters[0].Cluster.Server
 }
 
-// writeWhole renames the file into place, because scripts wait for it to appear and then read it at once.
-func writeWhole(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+// placeWhole renames a file into place once write has made it, because others wait for it to appear and then use it at once.
+func placeWhole(path string, folderMode fs.FileMode, write func(draft string) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".kubepen-")
-	if err != nil {
+	draft := filepath.Join(filepath.Dir(path), ".kubepen-"+rand.Text())
+	defer os.Remove(draft)
+	if err := write(draft); err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return os.Rename(draft, path)
 }

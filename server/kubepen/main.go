@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -20,7 +22,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func main() {
 	// Kubernetes' libraries log what a client has been told already.
 	klog.SetLogger(logr.Discard())
-	err := newRootCommand().ExecuteContext(context.Background())
+	err := run()
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		os.Exit(int(status))
 	}
@@ -28,6 +30,13 @@ func main() {
 		fmt.Fprintln(os.Stderr, "kubepen:", err)
 		os.Exit(1)
 	}
+}
+
+func run() error {
+	if program, isStandIn := standIns[strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")]; isStandIn {
+		return program.main(os.Args[1:])
+	}
+	return newRootCommand().ExecuteContext(context.Background())
 }
 
 func newRootCommand() *cobra.Command {
@@ -39,6 +48,9 @@ func newRootCommand() *cobra.Command {
 
   # Run tests in any language against a cluster that holds your CRDs
   kubepen api -f crds/ -- npm test
+
+  # Run an envtest suite unchanged
+  KUBEBUILDER_ASSETS=$(kubepen envtest) go test ./...
 
   # Verify the live examples in your pages
   kubepen check docs/*.md`,
@@ -54,6 +66,7 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(),
 		newExportCommand(),
 		newAPICommand(),
+		newEnvtestCommand(),
 		newDocsCommand(),
 		newCheckCommand(),
 		newVersionCommand(),
