@@ -134,9 +134,9 @@ func TestABadFileIsRefusedWithCauseAndPlace(t *testing.T) {
 		"no name":          {"apiVersion: v1\nkind: ConfigMap\n", 422, "(line 8): ", "name or generateName is required"},
 		"a numeric name":   {configMapNamed("123"), 400, "(line 8): ", "put it in quotes"},
 		"a path as a name": {configMapNamed("a/status"), 400, "(line 8): ", "may not contain '/'"},
-		"an invalid name":  {"\n# Why\n" + configMapNamed("Bad"), 422, "(line 10): ", `ConfigMap "Bad" is invalid`},
-		"an unknown field": {bad + "dta: {}\n", 400, "(line 8): ", ".dta: field not declared in schema"},
-		"a wrong type":     {bad + "data: {port: 80}\n", 400, "(line 8): ", ".data.port: expected string, got 80"},
+		"an invalid name":  {"\n# Why\n" + configMapNamed("Bad"), 422, "(line 13): ", `ConfigMap "Bad" is invalid`},
+		"an unknown field": {bad + "dta: {}\n", 400, "(line 12): ", ".dta: field not declared in schema"},
+		"a wrong type":     {bad + "data: {port: 80}\n", 400, "(line 12): ", ".data.port: expected string, got 80"},
 		"an unknown kind":  {"apiVersion: example.com/v1\nkind: Widget\n", 400, "(line 8): ", "CustomResourceDefinition"},
 		"a misspelt kind":  {"apiVersion: v1\nkind: configmap\n", 400, "(line 8): ", "spelled ConfigMap"},
 		"a wrong group":    {"apiVersion: v1\nkind: Deployment\n", 400, "(line 8): ", "as apps/v1"},
@@ -166,7 +166,7 @@ func TestARefusalKeepsTheServersStatusAndShowsNothingToWatchers(t *testing.T) {
 	s := newSession(t, repeatable())
 	watch := s.watch("/api/v1/configmaps?watch=1")
 	defer watch.abort()
-	status := s.apply(strings.Replace(readSample(t, "shop.yaml"), "replicas: 2", "replicas: -1", 1)).refused(422, "document 2 (line 9): ")
+	status := s.apply(strings.Replace(readSample(t, "shop.yaml"), "replicas: 2", "replicas: -1", 1)).refused(422, "document 2 (line 17): ")
 	wantSame(t, "reason", metav1.StatusReasonInvalid, status.Reason)
 	wantSame(t, "cause", "spec.replicas", status.Details.Causes[0].Field)
 	s.get("/api/v1/namespaces/shop").refused(404)
@@ -189,7 +189,7 @@ func TestSeveralFilesAreOneTransactionAndErrorsNameTheFile(t *testing.T) {
 		return buffer.String(), writer.FormDataContentType()
 	}
 	body, contentType := form("a.yaml", configMapNamed("a"), "deploy/prod/b.yaml", "\n"+configMapNamed("B"))
-	s.send(http.MethodPost, manifestsPath, body, "Content-Type", contentType).refused(422, "deploy/prod/b.yaml: document 1 (line 2): ")
+	s.send(http.MethodPost, manifestsPath, body, "Content-Type", contentType).refused(422, "deploy/prod/b.yaml: document 1 (line 5): ")
 	s.get(configMapsPath + "/a").refused(404)
 
 	body, contentType = form("a.yaml", configMapNamed("a"), "empty.yaml", "", "b.yaml", asUTF16(unicode.LittleEndian, configMapNamed("b")))

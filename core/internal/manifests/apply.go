@@ -3,21 +3,22 @@ package manifests
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/kubepen/kubepen/core/internal/catalog"
 	"github.com/kubepen/kubepen/core/internal/limits"
@@ -29,54 +30,89 @@ import (
 type options struct {
 	namespace, manager string
 	dryRun             bool
+	// lenient creates the namespaces that are missing, and stops only at a definition that is refused.
+	lenient bool
 }
 
-// application is the applying of one request's manifests.
+// application is one run of a request's write. It leaves the manifests as they are, since the store may run it again.
 type application struct {
 	options
-	results map[*manifest]*result
-	byKey   map[store.Key]*manifest
+	dump     dump
+	results  map[*manifest]*result
+	byKey    map[store.Key]*manifest
+	warnings []string
+}
+
+func newApplication(manifests []*manifest, options options) *application {
+	return &application{options: options, dump: newDump(manifests), results: map[*manifest]*result{}, byKey: map[store.Key]*manifest{}}
+}
+
+func (a *application) client() loopback.Client { return loopback.Client{Manager: a.manager} }
+
+func (a *application) warn(at *manifest, format string, args ...any) {
+	a.warnings = append(a.warnings, at.place.String()+": "+fmt.Sprintf(format, args...))
 }
 
 // result is what became of one manifest. Its key has no resource if the kind is not stored, as a review is not.
 type result struct {
+	served *resource.Resource
 	target loopback.Target
 	key    store.Key
 	object *unstructured.Unstructured
+	isNew  bool
 }
 
 var errDryRun = errors.New("a dry run is taken back")
 
 // apply stores all of the manifests or none, and returns the stored objects in the same order. A dry run
 // stores them too, so that each finds what it needs of the others, and then takes all of it back.
-func apply(ctx context.Context, manifests []*manifest, options options) ([]map[string]any, error) {
-	a := application{options, map[*manifest]*result{}, map[store.Key]*manifest{}}
-	before, objects := store.ViewOf(ctx), []map[string]any{}
-	err := store.Of(ctx).Write(ctx, func(ctx context.Context) error {
-		for _, manifest := range inOrder(manifests) {
-			if err := a.applyOne(ctx, manifest); err != nil {
-				return manifest.wrap(blameManifest(err))
-			}
-		}
-		for _, manifest := range manifests {
-			result := a.results[manifest]
-			if err := result.refresh(ctx); err != nil {
-				return manifest.wrap(err)
-			}
-			if a.dryRun {
-				result.object.SetResourceVersion(versionIn(before, result.key))
-			}
-			objects = append(objects, result.object.Object)
-		}
-		if a.dryRun {
+func apply(ctx context.Context, manifests []*manifest, options options) (objects []map[string]any, _ error) {
+	var warnings []string
+	err := store.Of(ctx).Write(ctx, func(ctx context.Context) (err error) {
+		a := newApplication(manifests, options)
+		objects, err = a.run(ctx, manifests)
+		warnings = a.warnings
+		if err == nil && a.dryRun {
 			return errDryRun
 		}
-		return nil
+		return err
 	})
+	for _, text := range warnings {
+		warning.AddWarning(ctx, "", text)
+	}
 	if errors.Is(err, errDryRun) {
 		err = nil
 	}
 	return objects, err
+}
+
+func (a *application) run(ctx context.Context, manifests []*manifest) ([]map[string]any, error) {
+	before, ordered, objects := store.ViewOf(ctx), a.dump.inOrder(manifests), []map[string]any{}
+	for _, manifest := range ordered {
+		err := a.applyOne(ctx, manifest)
+		if err == nil {
+			continue
+		}
+		if err = manifest.blame(err); !a.lenient || rankOf(&manifest.Unstructured) < foundations {
+			return nil, err
+		}
+		a.warnings = append(a.warnings, fmt.Sprintf("left out %v", err))
+	}
+	a.resume(ctx, ordered)
+	for _, manifest := range manifests {
+		result := a.results[manifest]
+		if result == nil {
+			continue
+		}
+		if err := a.refresh(ctx, result); err != nil {
+			return nil, manifest.wrap(err)
+		}
+		if a.dryRun {
+			result.object.SetResourceVersion(versionIn(before, result.key))
+		}
+		objects = append(objects, result.object.Object)
+	}
+	return objects, nil
 }
 
 func versionIn(view store.View, key store.Key) string {
@@ -87,11 +123,11 @@ func versionIn(view store.View, key store.Key) string {
 }
 
 // refresh reads an object again if it has changed since its own write, as a definition does when it is established.
-func (r *result) refresh(ctx context.Context) error {
+func (a *application) refresh(ctx context.Context, r *result) error {
 	if version := versionIn(store.ViewOf(ctx), r.key); version == "" || version == r.object.GetResourceVersion() {
 		return nil
 	}
-	answer, err := loopback.Server.Do(ctx, http.MethodGet, r.target.Path(), nil, nil)
+	answer, err := a.client().Do(ctx, http.MethodGet, r.target.Path(), nil, nil)
 	if err != nil {
 		return err
 	}
@@ -111,56 +147,72 @@ func (a *application) applyOne(ctx context.Context, manifest *manifest) error {
 	if served == nil {
 		return explainUnknownKind(store.ViewOf(ctx), manifest.GetAPIVersion(), manifest.GetKind())
 	}
-	target, err := a.address(manifest, served)
+	object := manifest.DeepCopy()
+	target, err := a.address(ctx, object, served)
 	if err != nil {
 		return err
 	}
 	// Only a server gives an object a uid.
 	if manifest.GetUID() != "" {
-		dropAllocated(&manifest.Unstructured)
-		adoptOwners(ctx, manifest)
+		for _, owner := range a.dump.move(store.ViewOf(ctx), object) {
+			a.warn(manifest, "its owner, %s %q, is not in this cluster, so the reference was left out", owner.Kind, owner.Name)
+		}
 	}
-	dropServerFields(&manifest.Unstructured, served)
+	dropServerFields(object, served)
+	if err := alignWithCreate(store.ViewOf(ctx), object, served); err != nil {
+		return err
+	}
 
-	result := &result{target: target}
-	answer, err := a.send(ctx, manifest, served, target)
+	answer, err := a.send(ctx, object, served, target)
+	// A dumped Service's address may be taken here, or outside this cluster's range.
+	if err == nil && answer.Code == http.StatusUnprocessableEntity && a.dump.isLive && served.StoredAs == corev1.Resource("services") {
+		dropAllocated(object)
+		answer, err = a.send(ctx, object, served, target)
+	}
 	if err != nil {
 		return err
 	}
 	warnings, _ := utilnet.ParseWarningHeaders(answer.Header().Values("Warning"))
 	for _, warning := range warnings {
-		manifest.warn(ctx, warning.Text)
+		a.warn(manifest, "%s", warning.Text)
 	}
+	result := &result{served: served, target: target, isNew: answer.Code == http.StatusCreated}
 	if err := result.take(answer); err != nil {
-		return err
+		return explainValue(object, served, err)
 	}
 	result.target.Name = result.object.GetName()
 	result.key = store.Key{Resource: served.StoredAs, Namespace: target.Namespace, Name: result.target.Name}
 	if earlier := a.byKey[result.key]; earlier != nil && !served.StoredAs.Empty() {
-		manifest.warn(ctx, fmt.Sprintf("%s %q replaces the one of %s", served.Kind.Kind, result.key.Name, earlier.place))
+		a.warn(manifest, "%s %q replaces the one of %s", served.Kind.Kind, result.key.Name, earlier.place)
 	}
+	a.dump.arrived(manifest, result.object)
 	a.results[manifest], a.byKey[result.key] = result, manifest
 	return nil
 }
 
-// address settles a manifest's namespace, and returns where it goes.
-func (a *application) address(manifest *manifest, served *resource.Resource) (loopback.Target, error) {
-	target := loopback.Target{Resource: served.GroupVersionResource, Name: manifest.GetName()}
+// address settles an object's namespace, and returns where it goes.
+func (a *application) address(ctx context.Context, object *unstructured.Unstructured, served *resource.Resource) (loopback.Target, error) {
+	target := loopback.Target{Resource: served.GroupVersionResource, Name: object.GetName()}
 	if served.Namespaced {
-		target.Namespace = cmp.Or(manifest.GetNamespace(), a.namespace)
+		target.Namespace = cmp.Or(object.GetNamespace(), a.namespace)
 	}
-	manifest.SetNamespace(target.Namespace)
+	object.SetNamespace(target.Namespace)
 	for _, name := range []string{target.Namespace, target.Name} {
 		if faults := content.IsPathSegmentName(name); len(faults) > 0 {
 			return target, apierrors.NewBadRequest(fmt.Sprintf("the name %q %s", name, strings.Join(faults, " and ")))
 		}
 	}
+	namespaces := corev1.SchemeGroupVersion.WithResource("namespaces")
+	if a.lenient && served.Namespaced && store.ViewOf(ctx).Get(store.Key{Resource: namespaces.GroupResource(), Name: target.Namespace}) == nil {
+		_, err := a.client().Create(ctx, namespaces, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: target.Namespace}})
+		return target, err
+	}
 	return target, nil
 }
 
 // send applies a manifest, or creates it where that is impossible: without a name, or for a kind such as a review.
-func (a *application) send(ctx context.Context, manifest *manifest, served *resource.Resource, target loopback.Target) (*loopback.Answer, error) {
-	body, err := json.Marshal(manifest.Object)
+func (a *application) send(ctx context.Context, object *unstructured.Unstructured, served *resource.Resource, target loopback.Target) (*loopback.Answer, error) {
+	body, err := toJSON(object.Object)
 	if err != nil {
 		return nil, err
 	}
@@ -173,34 +225,5 @@ func (a *application) send(ctx context.Context, manifest *manifest, served *reso
 		target.Name = ""
 	}
 	query.Set("fieldManager", a.manager)
-	return loopback.Server.Do(ctx, method, target.Path()+"?"+query.Encode(), http.Header{"Content-Type": {contentType}}, body)
-}
-
-// inOrder puts first what others need: their prerequisites by kind, and in a dump their owners.
-func inOrder(manifests []*manifest) []*manifest {
-	byUID := map[types.UID]*manifest{}
-	for _, manifest := range manifests {
-		if uid := manifest.GetUID(); uid != "" {
-			byUID[uid] = manifest
-		}
-	}
-	// Real chains of owners are short, and a cycle has no order.
-	const longestChain = 8
-	generation := map[*manifest]int{}
-	for pass := 0; pass < longestChain && len(byUID) > 0; pass++ {
-		for _, manifest := range manifests {
-			for _, reference := range manifest.GetOwnerReferences() {
-				if owner := byUID[reference.UID]; owner != nil {
-					generation[manifest] = max(generation[manifest], generation[owner]+1)
-				}
-			}
-		}
-	}
-	return slices.SortedStableFunc(slices.Values(manifests), func(a, b *manifest) int {
-		return cmp.Or(
-			cmp.Compare(min(rankOf(&a.Unstructured), foundations), min(rankOf(&b.Unstructured), foundations)),
-			cmp.Compare(generation[a], generation[b]),
-			cmp.Compare(rankOf(&a.Unstructured), rankOf(&b.Unstructured)),
-		)
-	})
+	return a.client().Do(ctx, method, target.Path()+"?"+query.Encode(), http.Header{"Content-Type": {contentType}}, body)
 }

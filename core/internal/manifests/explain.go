@@ -21,7 +21,7 @@ import (
 
 // This file turns the libraries' errors into the causes that people can act on.
 
-type patterns struct{ parserError, template, tab, badSeparator, jsonStart, goValue *regexp.Regexp }
+type patterns struct{ parserError, template, tab, badSeparator, jsonStart, goValue, faultyField, itemKey *regexp.Regexp }
 
 var known = sync.OnceValue(func() patterns {
 	return patterns{
@@ -31,7 +31,10 @@ var known = sync.OnceValue(func() patterns {
 		tab:          regexp.MustCompile(`(?m)^ *\t`),
 		badSeparator: regexp.MustCompile(`(?m)^---[ \t\r]*[^\s#]`),
 		goValue:      regexp.MustCompile(`&value\.\w+\{Value:(.*)\}`),
-		jsonStart:    regexp.MustCompile(`^\s*\{\s*"`),
+		// The path in a fault of server-side apply, or of a strict decoder.
+		faultyField: regexp.MustCompile(`(?:\): |\n +)(\..*?): |unknown field "(.*?)"`),
+		itemKey:     regexp.MustCompile(`(\w+)="?([^",]*)`),
+		jsonStart:   regexp.MustCompile(`^\s*\{\s*"`),
 	}
 })
 
@@ -42,19 +45,29 @@ func lineOfBadSeparator(text []byte) int {
 	return 1 + countLines(text)
 }
 
+// explainJSON is the error for a document that starts as JSON does and is not JSON, and otherwise nil.
+func explainJSON(at place, text []byte) error {
+	if !known().jsonStart.Match(text) {
+		return nil
+	}
+	fault := json.NewDecoder(bytes.NewReader(text)).Decode(new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](fault); ok {
+		return at.onLine(at.line+countLines(text[:syntax.Offset-1])).refuse("this is not valid JSON: %v", fault)
+	}
+	if errors.Is(fault, io.ErrUnexpectedEOF) {
+		return at.onLine(at.line + countLines(bytes.TrimRight(text, " \n"))).refuse("this is not valid JSON: it ends before its brackets are closed")
+	}
+	return nil
+}
+
 // explainSyntax is the error for a document, which starts at the given place, that could not be parsed.
 func explainSyntax(at place, text []byte, err error) error {
 	if apierrors.IsBadRequest(err) {
 		return at.wrap(err)
 	}
 	atOffset := func(offset int) place { return at.onLine(at.line + countLines(text[:offset])) }
-	if known().jsonStart.Match(text) {
-		fault := json.NewDecoder(bytes.NewReader(text)).Decode(new(json.RawMessage))
-		if syntax, ok := errors.AsType[*json.SyntaxError](fault); ok {
-			return atOffset(int(syntax.Offset)-1).refuse("this is not valid JSON: %v", fault)
-		} else if errors.Is(fault, io.ErrUnexpectedEOF) {
-			return atOffset(len(bytes.TrimRight(text, " \n"))).refuse("this is not valid JSON: it ends before its brackets are closed")
-		}
+	if fault := explainJSON(at, text); fault != nil {
+		return fault
 	}
 	parts := known().parserError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
@@ -127,12 +140,4 @@ func explainUnknownKind(view store.View, apiVersion, kind string) error {
 		advice = "no established CustomResourceDefinition serves it; add its definition to these manifests, or apply that first"
 	}
 	return apierrors.NewBadRequest(fmt.Sprintf("no matches for kind %q in version %q: %s", kind, apiVersion, advice))
-}
-
-// blameManifest makes a 400 of server-side apply's 500 for an unknown field or a value of the wrong type.
-func blameManifest(err error) error {
-	if strings.HasPrefix(err.Error(), "failed to create typed patch object") {
-		return apierrors.NewBadRequest(known().goValue.ReplaceAllString(err.Error(), "$1"))
-	}
-	return err
 }

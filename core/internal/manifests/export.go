@@ -3,28 +3,99 @@ package manifests
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-	"sigs.k8s.io/structured-merge-diff/v6/value"
-	"sigs.k8s.io/yaml"
+	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/kubepen/kubepen/core/internal/bootstrap"
 	"github.com/kubepen/kubepen/core/internal/catalog"
+	"github.com/kubepen/kubepen/core/internal/controllers"
 	"github.com/kubepen/kubepen/core/internal/resource"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-// systemManagers are the field managers of a cluster's own parts.
-var systemManagers = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "clusterrole-aggregation-controller"}
+const (
+	// namedLosses is how many objects get a warning of their own. The file names them all.
+	namedLosses = 10
+	useSnapshot = "To keep everything as it is, take a snapshot"
+)
 
-// export writes the user's own objects as a file that a real cluster takes.
-func export(view store.View) ([]byte, error) {
+// exported is one document of an export.
+type exported struct {
+	manifest
+	// remark says what is left out of it, and refusal is why a new cluster does not take it.
+	remark  string
+	refusal error
+}
+
+// export writes the user's own objects as a file that a real cluster takes. One refusal would keep all of the file
+// from being imported, so an object that can no longer be created is commented out.
+func export(ctx context.Context) ([]byte, error) {
+	view := store.ViewOf(ctx)
+	objects, err := gather(view)
+	if err != nil {
+		return nil, err
+	}
+	if err := rehearse(ctx, view.Setting(controllers.ModeSetting), objects); err != nil {
+		return nil, err
+	}
+	documents, losses := make([][]byte, len(objects)), 0
+	for i, object := range objects {
+		if documents[i], err = toYAML(object.Object); err != nil {
+			return nil, err
+		}
+		loss := object.title() + " " + object.remark
+		if object.refusal != nil {
+			loss = fmt.Sprintf("%s cannot be created again, so it is commented out: %s", object.title(), oneLine(object.refusal))
+			documents[i] = commentedOut(documents[i])
+		} else if object.remark == "" {
+			continue
+		}
+		documents[i] = fmt.Appendf(nil, "# %s\n# %s.\n%s", loss, useSnapshot, documents[i])
+		if losses++; losses <= namedLosses {
+			warning.AddWarning(ctx, "", fmt.Sprintf("%.360s", loss))
+		}
+	}
+	text := bytes.Join(documents, []byte("---\n"))
+	switch {
+	case len(text) > bodyLimit:
+		warning.AddWarning(ctx, "", fmt.Sprintf("the file is over the %d MiB that one import takes. %s", bodyLimit>>20, useSnapshot))
+	case losses == 1:
+		warning.AddWarning(ctx, "", "1 object cannot be created from manifests as it is. "+useSnapshot)
+	case losses > 1:
+		warning.AddWarning(ctx, "", fmt.Sprintf("%d objects cannot be created from manifests as they are. %s", losses, useSnapshot))
+	}
+	return text, nil
+}
+
+func (e *exported) title() string {
+	if e.GetNamespace() == "" {
+		return fmt.Sprintf("%s %q", e.GetKind(), e.GetName())
+	}
+	return fmt.Sprintf("%s %q in namespace %q", e.GetKind(), e.GetName(), e.GetNamespace())
+}
+
+// oneLine fits an error, which may quote any value, into a comment and a header.
+func oneLine(err error) string {
+	return strings.Join(strings.FieldsFunc(err.Error(), func(r rune) bool { return !unicode.IsPrint(r) }), " ")
+}
+
+func commentedOut(text []byte) (comment []byte) {
+	for line := range bytes.Lines(text) {
+		comment = append(append(comment, "# "...), line...)
+	}
+	return comment
+}
+
+// gather returns the user's own objects, in the order in which they can be created.
+func gather(view store.View) (objects []*exported, _ error) {
 	seeds, err := bootstrap.Seeds()
 	if err != nil {
 		return nil, err
@@ -33,27 +104,53 @@ func export(view store.View) ([]byte, error) {
 	for _, seed := range seeds {
 		isSeed[seed.Key] = true
 	}
-	var objects []*unstructured.Unstructured
 	for entry := range view.All() {
 		if isSeed[entry.Key] || !isUsersOwn(view, entry) {
 			continue
 		}
-		if served := catalog.FindStored(view, entry); served != nil {
-			object, err := clean(entry, served)
-			if err != nil {
-				return nil, fmt.Errorf("exporting %s: %w", entry.Path(), err)
+		// An object whose definition serves no version is still the user's, and the rehearsal will refuse it.
+		served := cmp.Or(catalog.FindStored(view, entry), &resource.Resource{Kind: entry.Object.GetObjectKind().GroupVersionKind(), Custom: true})
+		written, err := clean(entry, served)
+		if err != nil {
+			return nil, fmt.Errorf("exporting %s: %w", entry.Path(), err)
+		}
+		object := &exported{manifest: manifest{Unstructured: *written}}
+		if pod, ok := entry.Object.(*corev1.Pod); ok && len(pod.Spec.EphemeralContainers) > 0 {
+			drop(&object.Unstructured, spec, ephemeralContainers)
+			object.remark = "is exported without its ephemeral containers, since no Pod is created with them"
+		}
+		objects = append(objects, object)
+	}
+	slices.SortStableFunc(objects, func(a, b *exported) int { return cmp.Compare(rankOf(&a.Unstructured), rankOf(&b.Unstructured)) })
+	return objects, nil
+}
+
+// rehearse imports the objects into a new cluster of the same mode, and notes the refusals. Nothing else can tell,
+// since a namespace or a definition may have become stricter than the objects that it holds.
+func rehearse(ctx context.Context, mode string, objects []*exported) error {
+	if len(objects) == 0 {
+		return nil
+	}
+	now := store.Now(ctx)
+	scratch, err := store.Open(ctx, store.Config{Clock: func() time.Time { return now }})
+	if err != nil {
+		return err
+	}
+	defer scratch.Close()
+	return scratch.Write(scratch.Bind(ctx), func(inside context.Context) error {
+		store.TxOf(inside).SetSetting(controllers.ModeSetting, mode)
+		if err := bootstrap.Install(inside); err != nil {
+			return err
+		}
+		for _, object := range objects {
+			// A transaction's own context is never cancelled.
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			objects = append(objects, object)
+			object.refusal = newApplication(nil, options{manager: defaultManager}).applyOne(inside, &object.manifest)
 		}
-	}
-	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return cmp.Compare(rankOf(a), rankOf(b)) })
-	documents := make([][]byte, len(objects))
-	for i, object := range objects {
-		if documents[i], err = yaml.Marshal(object.Object); err != nil {
-			return nil, err
-		}
-	}
-	return bytes.Join(documents, []byte("---\n")), nil
+		return nil
+	})
 }
 
 func isUsersOwn(view store.View, entry *store.Entry) bool {
@@ -63,110 +160,10 @@ func isUsersOwn(view store.View, entry *store.Entry) bool {
 		metav1.GetControllerOfNoCopy(object) != nil || entry.Resource == corev1.Resource("events") {
 		return false
 	}
-	if users, system := managersOf(object); len(users) > 0 || system > 0 {
-		return len(users) > 0
+	users, system := managersOf(object)
+	if isWritten := slices.ContainsFunc(users, func(user metav1.ManagedFieldsEntry) bool { return user.Subresource != "status" }); isWritten || system > 0 {
+		return isWritten
 	}
 	// An object that is only a name has no fields for anyone to manage.
 	return entry.Resource != corev1.Resource("serviceaccounts") || entry.Name != "default"
-}
-
-// managersOf returns the managed fields of an object's users, and counts the cluster's own. Status counts for neither.
-func managersOf(object metav1.Object) (users []metav1.ManagedFieldsEntry, system int) {
-	for _, entry := range object.GetManagedFields() {
-		switch {
-		case entry.Subresource == "status" || entry.FieldsV1 == nil:
-		case slices.Contains(systemManagers, entry.Manager):
-			system++
-		default:
-			users = append(users, entry)
-		}
-	}
-	return users, system
-}
-
-// clean returns what users wrote of an object. Its managed fields tell that from what defaults, admission,
-// allocation and controllers added.
-func clean(entry *store.Entry, served *resource.Resource) (*unstructured.Unstructured, error) {
-	whole, err := runtime.DefaultUnstructuredConverter.ToUnstructured(entry.Object.DeepCopyObject())
-	if err != nil {
-		return nil, err
-	}
-	object := &unstructured.Unstructured{Object: whole}
-	users, _ := managersOf(entry.Object)
-	written := fieldpath.NewSet()
-	for _, user := range users {
-		// The versions of a built-in kind have different fields, so another version's set says nothing here.
-		if !served.Custom && user.APIVersion != object.GetAPIVersion() {
-			written = fieldpath.NewSet()
-			break
-		}
-		fields := fieldpath.NewSet()
-		if err := fields.FromJSON(user.FieldsV1.GetRawReader()); err != nil {
-			return nil, err
-		}
-		written = written.Union(fields)
-	}
-	if !written.Empty() {
-		// What was written as stringData is stored as data, which then has no manager.
-		if served.GroupResource() == corev1.Resource("secrets") && whole["data"] != nil {
-			written = written.RecursiveDifference(secretData).Union(secretData)
-		}
-		object.Object = extract(whole, written).(map[string]any)
-	}
-	object.SetGroupVersionKind(served.Kind)
-	// Whoever creates a Namespace comes to own its defaults.
-	if written.Empty() || served.GroupResource() == corev1.Resource("namespaces") {
-		dropAllocated(object)
-	}
-	object.SetName(entry.Name)
-	object.SetNamespace(entry.Namespace)
-	// An owner's uid means nothing in another cluster, whose garbage collector would delete the object.
-	drop(object, []string{"metadata"}, "ownerReferences", "generateName")
-	dropServerFields(object, served)
-	return object, nil
-}
-
-var secretData = fieldpath.NewSet(fieldpath.MakePathOrDie("data"))
-
-// extract returns the parts of a map or a list that are in a set. It needs no schema, since the set names each
-// item of a list by its key.
-func extract(whole any, set *fieldpath.Set) any {
-	part := func(element fieldpath.PathElement, child any) (any, bool) {
-		if within, ok := set.Children.Get(element); ok {
-			return extract(child, within), true
-		}
-		return child, set.Members.Has(element)
-	}
-	switch whole := whole.(type) {
-	case map[string]any:
-		fields := map[string]any{}
-		for name, child := range whole {
-			if kept, ok := part(fieldpath.PathElement{FieldName: &name}, child); ok {
-				fields[name] = kept
-			}
-		}
-		return fields
-	case []any:
-		elements := slices.AppendSeq(slices.Collect(set.Children.All()), set.Members.All())
-		items := []any{}
-		for _, item := range whole {
-			if i := slices.IndexFunc(elements, func(element fieldpath.PathElement) bool { return names(element, item) }); i >= 0 {
-				kept, _ := part(elements[i], item)
-				items = append(items, kept)
-			}
-		}
-		return items
-	}
-	return whole
-}
-
-func names(element fieldpath.PathElement, item any) bool {
-	if element.Key == nil {
-		return element.Value != nil && value.Equals(*element.Value, value.NewValueInterface(item))
-	}
-	fields, _ := item.(map[string]any)
-	// A key that the item lacks was given its default.
-	return !slices.ContainsFunc(*element.Key, func(key value.Field) bool {
-		return fields[key.Name] != nil && !value.Equals(key.Value, value.NewValueInterface(fields[key.Name]))
-	})
 }

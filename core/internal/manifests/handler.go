@@ -18,10 +18,12 @@ import (
 
 	"github.com/kubepen/kubepen/core/internal/api"
 	"github.com/kubepen/kubepen/core/internal/control"
-	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-const bodyLimit = 32 << 20
+const (
+	bodyLimit      = 32 << 20
+	defaultManager = "kubepen"
+)
 
 var errTooLarge = apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit for the manifests of one request is %d MiB", bodyLimit>>20))
 
@@ -31,7 +33,7 @@ var Handler = api.Transact(bodyLimit, http.HandlerFunc(serve))
 func serve(w http.ResponseWriter, r *http.Request) {
 	switch r.Method {
 	case http.MethodGet:
-		text, err := export(store.ViewOf(r.Context()))
+		text, err := export(r.Context())
 		if err != nil {
 			control.Answer(w, nil, err)
 			return
@@ -50,8 +52,9 @@ func post(r *http.Request) (any, error) {
 	query := r.URL.Query()
 	options := options{
 		namespace: cmp.Or(query.Get("namespace"), metav1.NamespaceDefault),
-		manager:   cmp.Or(query.Get("fieldManager"), "kubepen"),
+		manager:   cmp.Or(query.Get("fieldManager"), defaultManager),
 		dryRun:    query.Has("dryRun"),
+		lenient:   query.Get("lenient") == "true",
 	}
 	if options.dryRun && query.Get("dryRun") != metav1.DryRunAll {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("dryRun must be %q, not %q", metav1.DryRunAll, query.Get("dryRun")))
@@ -61,10 +64,8 @@ func post(r *http.Request) (any, error) {
 		return nil, err
 	}
 	reader := reader{warn: func(at place, text string) { at.warn(r.Context(), text) }}
-	for _, file := range files {
-		if err := reader.readFile(file); err != nil {
-			return nil, err
-		}
+	if err := reader.read(files); err != nil {
+		return nil, err
 	}
 	if len(reader.manifests) == 0 {
 		warning.AddWarning(r.Context(), "", "the manifests hold no object, so nothing was applied")

@@ -1,19 +1,13 @@
 package manifests
 
 import (
-	"context"
-	"fmt"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubepen/kubepen/core/internal/catalog"
 	"github.com/kubepen/kubepen/core/internal/resource"
-	"github.com/kubepen/kubepen/core/internal/store"
 )
 
 // This file holds what it takes for an object of one cluster to be accepted by another, in either direction.
@@ -52,6 +46,9 @@ func dropServerFields(object *unstructured.Unstructured, served *resource.Resour
 	}
 }
 
+// ephemeralContainers are only ever added to a Pod that exists.
+const ephemeralContainers = "ephemeralContainers"
+
 var (
 	annotations = []string{"metadata", "annotations"}
 	labels      = []string{"metadata", "labels"}
@@ -72,7 +69,7 @@ func dropAllocated(object *unstructured.Unstructured) {
 			drop(object, spec, "clusterIP", "clusterIPs")
 		}
 	case "Pod":
-		drop(object, spec, "nodeName", "ephemeralContainers")
+		drop(object, spec, "nodeName", ephemeralContainers)
 	case "PersistentVolumeClaim":
 		// A claim that named its volume itself keeps it.
 		if _, wasChosen := object.GetAnnotations()["pv.kubernetes.io/bound-by-controller"]; wasChosen {
@@ -106,28 +103,4 @@ func drop(object *unstructured.Unstructured, path []string, names ...string) {
 	if size > 0 && len(fields) == 0 {
 		unstructured.RemoveNestedField(object.Object, path...)
 	}
-}
-
-// adoptOwners points a dumped object's owner references at this cluster's objects of the same names. Left as
-// they are, they would have the garbage collector delete the object at once.
-func adoptOwners(ctx context.Context, manifest *manifest) {
-	view := store.ViewOf(ctx)
-	var kept []metav1.OwnerReference
-	for _, reference := range manifest.GetOwnerReferences() {
-		var owner *store.Entry
-		if served := catalog.FindKind(view, schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)); served != nil {
-			key := store.Key{Resource: served.StoredAs, Name: reference.Name}
-			if served.Namespaced {
-				key.Namespace = manifest.GetNamespace()
-			}
-			owner = view.Get(key)
-		}
-		if owner == nil {
-			manifest.warn(ctx, fmt.Sprintf("its owner, %s %q, is not in this cluster, so the reference was left out", reference.Kind, reference.Name))
-			continue
-		}
-		reference.UID = owner.Object.GetUID()
-		kept = append(kept, reference)
-	}
-	manifest.SetOwnerReferences(kept)
 }

@@ -1,8 +1,8 @@
 package manifests
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,8 +11,6 @@ import (
 	"unicode/utf8"
 
 	yamltree "go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -33,6 +31,7 @@ const (
 type manifest struct {
 	unstructured.Unstructured
 	place
+	source document
 }
 
 // reader gathers the objects of files.
@@ -40,48 +39,38 @@ type reader struct {
 	manifests []*manifest
 	warn      func(place, string)
 
-	// at is the document that is being read.
-	at place
+	// source is the document that is being read, and at is where it starts.
+	source document
+	at     place
 	// expanded is the size of all documents so far as JSON, in which aliases are written out.
 	expanded int
 }
 
-func (r *reader) readFile(file file) error {
-	r.at = place{file: file.name, document: 1, line: 1}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.data)
-	if err != nil {
-		return r.at.refuse("the file cannot be read as text: %v", err)
-	}
-	documents := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
-	for line := 1; ; {
-		document, err := documents.Read()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return r.at.onLine(lineOfBadSeparator(text)).refuse(`only a comment may follow "---" on its line`)
-		}
-		// The reader drops the separator that ends a document, and keeps one that starts it.
-		next := line + countLines(document) + 1
-		if bytes.HasPrefix(document, []byte("---")) {
-			_, document, _ = bytes.Cut(document, []byte("\n"))
-			line++
-		}
-		r.at.line = line
-		if err := r.readDocument(document); err != nil {
+func (r *reader) read(files []file) (err error) {
+	documents, room := make([][]document, len(files)), objectLimit
+	for i, file := range files {
+		if documents[i], err = split(file, room); err != nil {
 			return err
 		}
-		line = next
+		room -= len(documents[i])
 	}
-}
-
-func countLines(text []byte) int {
-	return bytes.Count(text, []byte("\n"))
+	for i, file := range files {
+		r.at = place{file: file.name, document: 1}
+		for _, r.source = range documents[i] {
+			r.at.line = r.source.line
+			if err := r.readDocument(r.source.text); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (r *reader) readDocument(text []byte) error {
 	if len(text) > documentLimit {
-		return r.at.wrap(apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit for one document is %d MiB", documentLimit>>20)))
+		// After a line of JSON that is broken, all of the others count as one document.
+		return cmp.Or(explainJSON(r.at, text),
+			r.at.wrap(apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit for one document is %d MiB", documentLimit>>20))))
 	}
 	line := r.at.line
 	for content := range bytes.Lines(text) {
@@ -90,41 +79,25 @@ func (r *reader) readDocument(text []byte) error {
 		}
 		line++
 	}
-	if yaml.IsJSONBuffer(text) {
-		return r.readJSON(text)
+	if !r.source.isJSON {
+		return r.readYAML(text)
 	}
-	return r.readYAML(text)
+	if err := limits.JSON(text, documentDepth); err != nil {
+		return r.at.wrap(err)
+	}
+	return r.add(text, r.source.tree())
 }
 
-// readJSON reads values that follow each other, as jq writes them. From the first that is not JSON, it is YAML.
-func (r *reader) readJSON(text []byte) error {
-	for {
-		var value json.RawMessage
-		decoder := json.NewDecoder(bytes.NewReader(text))
-		if decoder.Decode(&value) != nil {
-			return r.readYAML(text)
-		}
-		end := int(decoder.InputOffset())
-		r.at.line += countLines(text[:end-len(value)])
-		if err := limits.JSON(value, documentDepth); err != nil {
-			return r.at.wrap(err)
-		}
-		// JSON is YAML too, but for a few escapes. Without a tree, a List's items have only their numbers.
-		tree, _ := limits.NewYAMLParser(value, documentDepth).Next()
-		if err := r.add(value, tree); err != nil {
-			return err
-		}
-		r.at.line += countLines(value)
-		text = text[end:]
-	}
+// tree parses a document that is known to be sound. JSON is YAML too, but for a few escapes: with those it has
+// no tree, and its items and fields have no lines of their own.
+func (d document) tree() *yamltree.Node {
+	tree, _ := limits.NewYAMLParser(d.text, documentDepth).Next()
+	return tree
 }
 
 // readYAML takes the values from apimachinery, so that they mean what they mean to kubectl. It parses the text
 // once before that, for the limits, for lines, and for what apimachinery would drop without a word.
 func (r *reader) readYAML(text []byte) error {
-	if isBlank(text) {
-		return nil
-	}
 	parser := limits.NewYAMLParser(text, documentDepth)
 	tree, err := parser.Next()
 	if errors.Is(err, io.EOF) {
@@ -143,17 +116,6 @@ func (r *reader) readYAML(text []byte) error {
 		return explainSyntax(r.at, text, err)
 	}
 	return r.add(value, tree)
-}
-
-// isBlank is true of white space, comments and directives. A directive stands before a "---", so it is cut off
-// from its document.
-func isBlank(text []byte) bool {
-	for line := range bytes.FieldsFuncSeq(text, func(c rune) bool { return c == '\n' || c == '\r' }) {
-		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && !bytes.HasPrefix(line, []byte("%YAML ")) && string(line) != "..." {
-			return false
-		}
-	}
-	return true
 }
 
 // lineOf is a node's line in the file. The node may be nil.
@@ -203,9 +165,9 @@ func (r *reader) addValue(at place, value any, tree *yamltree.Node) error {
 			return at.refuse("this is not a Kubernetes object, which has apiVersion, kind and metadata")
 		}
 		if len(r.manifests) == objectLimit {
-			return at.wrap(apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit for one request is %d objects", objectLimit)))
+			return at.wrap(errTooMany)
 		}
-		r.manifests = append(r.manifests, &manifest{unstructured.Unstructured{Object: object}, at})
+		r.manifests = append(r.manifests, &manifest{unstructured.Unstructured{Object: object}, at, r.source})
 		return checkHeader(at, object)
 	}
 	for i, item := range items {
@@ -261,6 +223,9 @@ func (r *reader) checkKeys(node *yamltree.Node, isRoot bool) error {
 
 // checkHeader makes sure of the fields that say where an object goes.
 func checkHeader(at place, object map[string]any) error {
+	if object["format"] == "kubepen-snapshot" {
+		return at.refuse("this is a snapshot, and not manifests: load it as a snapshot, or PUT it to /_kubepen/snapshot")
+	}
 	for _, name := range []string{"apiVersion", "kind"} {
 		if text, _ := object[name].(string); text == "" {
 			return at.refuse("this is not a Kubernetes object: it has no %s", name)
