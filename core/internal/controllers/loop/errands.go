@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -23,10 +24,12 @@ type errand struct {
 	item item
 	// event is nil for the sync itself.
 	event *corev1.Event
+	// sender is the user whom the sync left in its Client.
+	sender user.Info
 }
 
-func (l *Loop) addErrand(of item, event *corev1.Event) {
-	l.errands = append(l.errands, &errand{l.store.NewErrand(patience, l.Wake), of, event})
+func (l *Loop) addErrand(of *Run, event *corev1.Event) {
+	l.errands = append(l.errands, &errand{l.store.NewErrand(patience, l.Wake), item{of.position, of.key}, event, of.Client.User})
 }
 
 func (l *Loop) hasErrand(of item) bool {
@@ -53,6 +56,7 @@ func (l *Loop) runErrand(ctx context.Context, e *errand) error {
 			return err
 		}
 		if run = newRun(ctx, l, e.item); e.event != nil {
+			run.Client.User = e.sender
 			l.events.record(run, e.event.DeepCopy())
 		} else if failure = run.guarded(); failure != nil {
 			run.explain(failure)
@@ -73,7 +77,7 @@ func (l *Loop) runErrand(ctx context.Context, e *errand) error {
 	}
 	if err == nil {
 		for _, event := range run.events {
-			l.addErrand(e.item, event)
+			l.addErrand(run, event)
 		}
 	}
 	if err := l.noticeCommits(); err != nil {

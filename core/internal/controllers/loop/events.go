@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -31,6 +33,14 @@ func (r *Run) Warn(about store.Object, reason, format string, args ...any) *core
 	event := r.Normal(about, reason, format, args...)
 	event.Type = corev1.EventTypeWarning
 	return event
+}
+
+// Retract drops the Events so far if the write of what they tell of has failed, and returns its error.
+func (r *Run) Retract(err error) error {
+	if err != nil {
+		r.events = nil
+	}
+	return err
 }
 
 // explain leaves no error unseen: a cluster has no log.
@@ -103,7 +113,12 @@ func (c *recorder) notice(change store.Change) {
 func (c *recorder) record(r *Run, event *corev1.Event) {
 	if earlier := c.latest[occurrenceOf(event)]; earlier != nil {
 		again := earlier.DeepCopy()
-		again.Count, again.LastTimestamp = earlier.Count+1, r.Now
+		if earlier.EventTime.IsZero() {
+			again.Count, again.LastTimestamp = earlier.Count+1, r.Now
+		} else {
+			count := ptr.Deref(earlier.Series, corev1.EventSeries{Count: 1}).Count
+			again.Series = &corev1.EventSeries{Count: count + 1, LastObservedTime: metav1.NewMicroTime(r.Now.Time)}
+		}
 		_, _ = Update(r, earlier, again)
 		return
 	}

@@ -35,6 +35,7 @@ type Controller struct {
 	// Manager is its field manager, if that is not kube-controller-manager.
 	Manager string
 	// User is who admission sees behind its writes. If it is nil, that is system:kube-controller-manager.
+	// A sync may put another in its Client, who then sends its Events too.
 	User user.Info
 
 	// Notices are told of every change, and at the start of every object. They must be quick.
@@ -49,6 +50,12 @@ type Controller struct {
 func Account(name string) user.Info {
 	groups := append(serviceaccount.MakeGroupNames(metav1.NamespaceSystem), user.AllAuthenticated)
 	return &user.DefaultInfo{Name: serviceaccount.MakeUsername(metav1.NamespaceSystem, name), Groups: groups}
+}
+
+// As returns the controller with the user of that Account.
+func (c Controller) As(account string) Controller {
+	c.User = Account(account)
+	return c
 }
 
 // Notice queues the keys that a change concerns.
@@ -165,7 +172,7 @@ func (l *Loop) sync(ctx context.Context, next item) {
 	run := newRun(ctx, l, next)
 	var err error
 	if needsWebhook(ctx, func() { err = run.guarded() }) {
-		l.addErrand(next, nil)
+		l.addErrand(run, nil)
 		return
 	}
 	isIdle, restore := store.ViewOf(ctx).Revision == l.view.Revision, l.work.progress()
@@ -180,7 +187,7 @@ func (l *Loop) sync(ctx context.Context, next item) {
 	}
 	for _, event := range run.events {
 		if needsWebhook(ctx, func() { l.events.record(run, event.DeepCopy()) }) {
-			l.addErrand(next, event)
+			l.addErrand(run, event)
 		}
 		l.catchUp(ctx)
 	}
