@@ -136,10 +136,6 @@ func serve(w http.ResponseWriter, r *http.Request, served *resource.Resource, ve
 		return
 	}
 	warning.AddWarning(r.Context(), "", served.Warning)
-	if endpoint.Handler != nil {
-		endpoint.Handler.ServeHTTP(w, r)
-		return
-	}
 	storage := endpoint.Storage
 	if generic, ok := storage.(*verbs.Storage); ok && r.Method == http.MethodGet {
 		guard := &stallGuard{w: w}

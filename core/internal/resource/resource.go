@@ -4,7 +4,6 @@ package resource
 
 import (
 	"context"
-	"net/http"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -55,8 +54,6 @@ type Resource struct {
 type Endpoint struct {
 	Storage rest.Storage
 	Scope   *handlers.RequestScope
-	// Handler, if it is set, answers every request in their place.
-	Handler http.Handler
 	// For, if it is set, makes the endpoint for one request. Upstream's converters take no context, and one that
 	// calls a webhook needs it.
 	For func(ctx context.Context) (*Endpoint, error)

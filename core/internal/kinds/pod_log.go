@@ -1,53 +1,25 @@
 package kinds
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
-	"k8s.io/apiserver/pkg/endpoints/request"
 	podapi "k8s.io/kubernetes/pkg/api/pod"
 	api "k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/apis/core/validation"
 	"k8s.io/utils/ptr"
 
-	"github.com/kubepen/kubepen/core/internal/resource"
-	"github.com/kubepen/kubepen/core/internal/scheme"
 	"github.com/kubepen/kubepen/core/internal/store"
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
-
-// The subresources in this file reach into a container on a real cluster.
-
-var (
-	streamVerbs = []string{"create", "get"}
-	proxyVerbs  = []string{"create", "delete", "get", "patch", "update"}
-)
-
-// addConnection adds a subresource that discovery lists and that says why it cannot be used.
-func (k *kind) addConnection(name, optionsKind string, verbs []string) {
-	refuse := func(w http.ResponseWriter, r *http.Request) {
-		info, _ := request.RequestInfoFrom(r.Context())
-		// A proxy's name may be "scheme:name:port".
-		parts := strings.Split(info.Name, ":")
-		_, err := k.storage.Find(request.WithNamespace(r.Context(), info.Namespace), parts[(len(parts)-1)/2])
-		if err == nil {
-			err = apierrors.NewBadRequest(fmt.Sprintf("%s/%s needs a real container or node, and Kubepen runs none", info.Resource, name))
-		}
-		responsewriters.ErrorNegotiated(err, scheme.Codecs, k.GroupVersion(), w, r)
-	}
-	k.AddChild(name, k.GroupVersion().WithKind(optionsKind), verbs).Open = func() (*resource.Endpoint, error) {
-		return &resource.Endpoint{Handler: http.HandlerFunc(refuse)}, nil
-	}
-}
 
 // logs answers for a container with a line that says that it is simulated.
 type logs struct{ pods *verbs.Storage }
@@ -75,14 +47,56 @@ func (l logs) Get(ctx context.Context, name string, getOptions runtime.Object) (
 		// The real server names the resource of the request here, though it is the node that is missing.
 		return nil, apierrors.NewNotFound(l.pods.Resource, pod.Spec.NodeName)
 	}
+	written, err := startOfRun(pod, container, options.Previous)
+	if err != nil {
+		return nil, err
+	}
 	text := fmt.Sprintf("This log is simulated: Kubepen runs no containers, so %q has written nothing.\n", container)
 	if options.Timestamps {
-		text = ptr.Deref(pod.Status.StartTime, pod.CreationTimestamp).UTC().Format(time.RFC3339Nano) + " " + text
+		text = written.UTC().Format("2006-01-02T15:04:05.000000000Z ") + text
 	}
-	if ptr.Deref(options.TailLines, 1) == 0 {
+	isTooOld := written.Before(options.SinceTime) || options.SinceSeconds != nil && store.Now(ctx).Unix()-written.Unix() > *options.SinceSeconds
+	if isTooOld || ptr.Deref(options.TailLines, 1) == 0 {
 		text = ""
 	}
 	return logText{io.LimitReader(strings.NewReader(text), ptr.Deref(options.LimitBytes, int64(len(text))))}, nil
+}
+
+// startOfRun returns when the run whose log is asked for began, or the kubelet's refusal if there is no such run.
+func startOfRun(pod *api.Pod, name string, previous bool) (metav1.Time, error) {
+	statuses := slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses, pod.Status.EphemeralContainerStatuses)
+	refuse := func(state string) (metav1.Time, error) {
+		return metav1.Time{}, apierrors.NewBadRequest(fmt.Sprintf("container %q in pod %q is %s", name, pod.Name, state))
+	}
+	var status api.ContainerStatus
+	if i := slices.IndexFunc(statuses, func(status api.ContainerStatus) bool { return status.Name == name }); i >= 0 {
+		status = statuses[i]
+	} else if len(statuses) > 0 || pod.Status.Phase == api.PodFailed {
+		return refuse("not available")
+	}
+	hasLog := func(ended *api.ContainerStateTerminated) bool { return ended != nil && ended.ContainerID != "" }
+	switch now, last := status.State, status.LastTerminationState.Terminated; {
+	case previous && !hasLog(last):
+		return metav1.Time{}, apierrors.NewBadRequest(fmt.Sprintf("previous terminated container %q in pod %q not found", name, pod.Name))
+	case previous:
+		return last.StartedAt, nil
+	case len(statuses) == 0:
+		// No kubelet reports on this Pod, as in a mode that has none.
+		return ptr.Deref(pod.Status.StartTime, pod.CreationTimestamp), nil
+	case now.Running != nil:
+		return now.Running.StartedAt, nil
+	case hasLog(now.Terminated):
+		return now.Terminated.StartedAt, nil
+	case hasLog(last):
+		return last.StartedAt, nil
+	case now.Terminated != nil || last != nil:
+		return refuse("terminated")
+	case now.Waiting == nil:
+		return refuse("waiting to start - no logs yet")
+	default:
+		plain := map[string]string{"ErrImagePull": "image can't be pulled", "ImagePullBackOff": "trying and failing to pull image"}
+		return refuse("waiting to start: " + cmp.Or(plain[now.Waiting.Reason], now.Waiting.Reason))
+	}
 }
 
 func chooseContainer(pod *api.Pod, asked string) (string, error) {
