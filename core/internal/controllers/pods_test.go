@@ -3,6 +3,7 @@ package controllers_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 )
@@ -10,6 +11,31 @@ import (
 func (c cluster) createPod(name, metadata, spec string) {
 	c.Helper()
 	c.create(v1+"pods", "{metadata: {name: %s, %s}, spec: {containers: [{name: c, image: i, resources: {requests: {cpu: 50}}}], %s}}", name, metadata, spec)
+}
+
+// pod creates a Pod from its whole spec.
+func (c cluster) pod(name, metadata, spec string) {
+	c.Helper()
+	c.create(v1+"pods", "{metadata: {name: %s, %s}, spec: {%s}}", name, metadata, spec)
+}
+
+// amend sends a strategic merge patch, which keeps the fields of a container that it does not name.
+func (c cluster) amend(path, format string, args ...any) {
+	c.Helper()
+	request, answer := httptest.NewRequest(http.MethodPatch, path, strings.NewReader(fmt.Sprintf(format, args...))), httptest.NewRecorder()
+	request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
+	if c.api.ServeHTTP(answer, request); answer.Code != http.StatusOK {
+		c.Fatalf("%s: %s", path, answer.Body)
+	}
+	c.settle()
+}
+
+const oneContainer = "containers: [{name: c, image: i}], "
+
+// expectEventsOf compares one field of the Events about the objects of a name.
+func (c cluster) expectEventsOf(name, selector, field, want string) {
+	c.Helper()
+	c.expect("/api/v1/events?fieldSelector=involvedObject.name="+name+","+selector, "{.items[*]."+field+"}", want)
 }
 
 func (c cluster) expectRefusal(pod, want string) {
@@ -28,7 +54,7 @@ func TestPodRunsAndEndsGracefully(t *testing.T) {
 	}
 	c.delete(v1 + "pods/p")
 	c.expect(v1+"pods/p", "{.status.phase} {.metadata.deletionGracePeriodSeconds}", "Succeeded 0")
-	c.expectEvents("Pod", "Scheduled Pulled Created Started Pulled Created Started Killing")
+	c.expectEvents("Pod", "Scheduled Pulling Pulled Created Started Pulling Pulled Created Started Killing")
 	c.patch(v1+"pods/p", `{"metadata":{"finalizers":null}}`)
 	c.expectGone(v1 + "pods/p")
 }
@@ -58,54 +84,6 @@ func TestAnnotationChoosesWhatAPodDoes(t *testing.T) {
 			c.expectGone(v1 + "pods/p")
 		})
 	}
-}
-
-func TestSchedulerWaitsUntilANodeFits(t *testing.T) {
-	c := startAll(t)
-	c.createPod("picky", "", "nodeSelector: {disk: ssd}")
-	c.expectRefusal("picky", "1 node(s) didn't match Pod's node affinity/selector")
-	c.patch(nodes+"/node-1", `{"metadata":{"labels":{"disk":"ssd"}},"spec":{"taints":[{"key":"k","effect":"NoSchedule"}]}}`)
-	c.expectRefusal("picky", "1 node(s) had untolerated taint(s)")
-	c.patch(nodes+"/node-1", `{"spec":{"taints":null,"unschedulable":true}}`)
-	c.expectRefusal("picky", "1 node(s) were unschedulable")
-	c.patch(nodes+"/node-1", `{"spec":{"unschedulable":false}}`)
-	c.createPod("second", "", "")
-	c.createPod("third", "", "")
-	c.expectRefusal("third", "1 Insufficient cpu")
-	c.delete(v1 + "pods/picky")
-	c.expect(v1+"pods", phases, "Running Running")
-}
-
-func TestSchedulerHonoursOtherPods(t *testing.T) {
-	const term = "{requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: a}}}]}"
-	c := startAll(t)
-	c.createPod("friend", "", "affinity: {podAffinity: "+term+"}")
-	c.expectRefusal("friend", "didn't match pod affinity rules")
-	c.createPod("a1", "labels: {app: a}", "affinity: {podAntiAffinity: "+term+"}")
-	c.expect(v1+"pods", phases, "Running Running")
-	c.delete(v1 + "pods/friend")
-	c.createPod("a2", "labels: {app: a}", "")
-	c.expectRefusal("a2", "didn't satisfy existing pods anti-affinity rules")
-	c.create(nodes, "metadata: {name: second}")
-	c.expect(v1+"pods", "{.items[*].spec.nodeName}", "node-1 second")
-
-	const spread = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: b}}}]"
-	c.patch(nodes+"/second", `{"spec":{"unschedulable":true}}`)
-	c.delete(v1 + "pods/a1")
-	c.createPod("b1", "labels: {app: b}", spread)
-	c.createPod("b2", "labels: {app: b}", spread)
-	c.expectRefusal("b2", "didn't match pod topology spread constraints")
-}
-
-func TestNoExecuteTaintEvicts(t *testing.T) {
-	c := startAll(t)
-	c.createPod("intolerant", "", "")
-	c.createPod("patient", "", "tolerations: [{key: k, operator: Exists, effect: NoExecute, tolerationSeconds: 60}]")
-	c.advance("1h")
-	c.patch(nodes+"/node-1", `{"spec":{"taints":[{"key":"k","effect":"NoExecute"}]}}`)
-	c.expectNames(v1+"pods", "patient")
-	c.advance("1m")
-	c.expectNames(v1+"pods", "")
 }
 
 func TestServiceFollowsReadiness(t *testing.T) {

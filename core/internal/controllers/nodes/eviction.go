@@ -1,124 +1,94 @@
 package nodes
 
 import (
-	"math"
 	"slices"
-	"strings"
-	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
-	"k8s.io/utils/ptr"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+	"github.com/kubepen/kubepen/core/internal/controllers/nodes/placement"
+	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-// A Pod that never started is left for this long. Its owner may name the same Node for each replacement, and
-// the cluster would then never settle. It is also how long the real Pod collector waits for a Node to appear.
-const quarantine = 40 * time.Second
+const evictor = "taint-eviction-controller"
 
-// evict removes a Pod whose Node is gone, or has a NoExecute taint that the Pod no longer tolerates.
-func evict(r *loop.Run, pod *corev1.Pod) error {
-	isDue := func() bool {
-		return pod.DeletionTimestamp != nil || pod.Status.StartTime != nil || r.Reached(pod.CreationTimestamp.Add(quarantine))
-	}
-	switch node := loop.Get[*corev1.Node](r, "", pod.Spec.NodeName); {
-	case pod.Spec.NodeName == "" && pod.DeletionTimestamp != nil:
-		return collect(r, pod, nil)
-	case pod.Spec.NodeName == "":
+// evict deletes a Pod whose Node has a NoExecute taint that the Pod no longer tolerates.
+func evict(r *loop.Run, old *corev1.Pod) error {
+	node := loop.Get[*corev1.Node](r, "", old.Spec.NodeName)
+	if node == nil || old.DeletionTimestamp != nil {
 		return nil
-	case node == nil && isDue():
-		return collect(r, pod, &corev1.PodCondition{Reason: "DeletionByPodGC", Message: "PodGC: node no longer exists"})
-	case node == nil || pod.DeletionTimestamp != nil:
-		return nil
-	default:
-		if until, isLimited := toleratedUntil(pod, node); !isLimited || !r.Reached(until) || !isDue() {
-			return nil
-		}
-		r.Normal(pod, "TaintManagerEviction", "Marking for deletion Pod %s/%s", pod.Namespace, pod.Name)
-		marked := pod.DeepCopy()
-		markDisrupted(r, marked, corev1.PodCondition{Reason: "DeletionByTaintManager", Message: "Taint manager: deleting due to NoExecute taint"})
-		if err := loop.UpdateStatus(r, pod, marked); err != nil {
-			return err
-		}
-		return r.DeleteWith(pod, metav1.DeleteOptions{})
 	}
+	if until, isLimited := placement.ToleratedUntil(old, node); !isLimited || !r.Reached(until) || !placement.MayTurnAway(r, old) {
+		return nil
+	}
+	recordEviction(r, old, "Marking for deletion")
+	return r.Retract(placement.Evict(r, old, "DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint"))
 }
 
-// toleratedUntil returns when a Pod must leave a Node, if it ever must.
-func toleratedUntil(pod *corev1.Pod, node *corev1.Node) (until time.Time, isLimited bool) {
-	for _, taint := range node.Spec.Taints {
-		if taint.Effect != corev1.TaintEffectNoExecute {
-			continue
+// recordEviction names the Pod without its uid, as the real controller does.
+func recordEviction(r *loop.Run, pod *corev1.Pod, action string) {
+	named := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
+	r.Normal(named, "TaintManagerEviction", "%s Pod %s/%s", action, pod.Namespace, pod.Name)
+}
+
+// reprieves records that a Pod whose time on its Node was running out may stay.
+func reprieves(placed loop.Index[string]) loop.Controller {
+	isLeaving := func(pod *corev1.Pod, node *corev1.Node) bool {
+		_, isLimited := placement.ToleratedUntil(pod, node)
+		return isLimited && pod.DeletionTimestamp == nil
+	}
+	onNode := loop.OnChange(func(q loop.Queue, before, after *corev1.Node) {
+		if before == nil || after == nil {
+			return
 		}
-		i := slices.IndexFunc(pod.Spec.Tolerations, func(toleration corev1.Toleration) bool {
-			return toleration.ToleratesTaint(logr.Discard(), &taint, false)
-		})
-		if i < 0 {
-			return time.Time{}, true
-		}
-		if seconds := pod.Spec.Tolerations[i].TolerationSeconds; seconds != nil {
-			since := max(pod.CreationTimestamp.Unix(), addedAt(taint, node))
-			if end := time.Unix(since+min(*seconds, math.MaxInt32), 0); !isLimited || end.Before(until) {
-				until, isLimited = end, true
+		for _, entry := range placed[after.Name] {
+			if pod := entry.Object.(*corev1.Pod); isLeaving(pod, before) && !isLeaving(pod, after) {
+				q.Add(entry.Key)
 			}
 		}
-	}
-	return until, isLimited
-}
-
-// addedAt falls back on when the taints were last written, since `kubectl taint` leaves the time out.
-func addedAt(taint corev1.Taint, node *corev1.Node) (seconds int64) {
-	if taint.TimeAdded != nil {
-		return taint.TimeAdded.Unix()
-	}
-	for _, entry := range node.ManagedFields {
-		if entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:taints"`) {
-			seconds = max(seconds, ptr.Deref(entry.Time, metav1.Time{}).Unix())
+	})
+	onPod := loop.OnChange(func(q loop.Queue, before, after *corev1.Pod) {
+		if before == nil || after == nil || before.Generation == after.Generation || after.DeletionTimestamp != nil {
+			return
 		}
-	}
-	return seconds
+		if node := loop.Get[*corev1.Node](q, "", before.Spec.NodeName); node != nil && isLeaving(before, node) && !isLeaving(after, node) {
+			q.Add(loop.Key[*corev1.Pod](after.Namespace, after.Name))
+		}
+	})
+	return loop.Controller{Component: evictor, Notices: []loop.Notice{onNode, onPod}, Sync: func(r *loop.Run, key store.Key) error {
+		if pod := loop.Get[*corev1.Pod](r, key.Namespace, key.Name); pod != nil {
+			recordEviction(r, pod, "Cancelling deletion of")
+		}
+		return nil
+	}}
 }
 
 // collect ends a Pod that no kubelet will.
-func collect(r *loop.Run, old *corev1.Pod, why *corev1.PodCondition) error {
+func collect(r *loop.Run, old *corev1.Pod) error {
+	node, isTerminating := loop.Get[*corev1.Node](r, "", old.Spec.NodeName), old.DeletionTimestamp != nil
+	isOrphan := node == nil && old.Spec.NodeName != ""
+	switch {
+	case isOrphan:
+		if !isTerminating && old.Status.StartTime == nil && !r.Reached(old.CreationTimestamp.Add(placement.Quarantine)) {
+			return nil
+		}
+	case !isTerminating || node != nil && !isOutOfService(node):
+		return nil
+	}
 	if !podapi.IsPodTerminal(old) {
 		pod := old.DeepCopy()
-		pod.Status.Phase, pod.Status.ObservedGeneration = corev1.PodFailed, pod.Generation
-		if why != nil {
-			markDisrupted(r, pod, *why)
+		if pod.Status.Phase, pod.Status.ObservedGeneration = corev1.PodFailed, pod.Generation; isOrphan {
+			placement.MarkDisrupted(r, pod, "DeletionByPodGC", "PodGC: node no longer exists")
 		}
 		if err := loop.UpdateStatus(r, old, pod); err != nil {
 			return err
 		}
 	}
-	return removeNow(r, old)
+	return placement.RemoveNow(r, old)
 }
 
-func removeNow(r *loop.Run, pod *corev1.Pod) error {
-	if ptr.Deref(pod.DeletionGracePeriodSeconds, 1) == 0 {
-		return nil
-	}
-	return r.DeleteWith(pod, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
-}
-
-func markDisrupted(r *loop.Run, pod *corev1.Pod, why corev1.PodCondition) {
-	why.Type, why.Status = corev1.DisruptionTarget, corev1.ConditionTrue
-	SetPodCondition(r, pod, why)
-}
-
-// SetPodCondition adds or replaces a condition, on the cluster's clock.
-func SetPodCondition(r *loop.Run, pod *corev1.Pod, condition corev1.PodCondition) {
-	condition.ObservedGeneration, condition.LastTransitionTime = pod.Generation, r.Now
-	_, old := podapi.GetPodCondition(&pod.Status, condition.Type)
-	if old == nil {
-		pod.Status.Conditions = append(pod.Status.Conditions, condition)
-		return
-	}
-	if old.Status == condition.Status {
-		condition.LastTransitionTime = old.LastTransitionTime
-	}
-	*old = condition
+func isOutOfService(node *corev1.Node) bool {
+	return !placement.IsReady(node) && slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeOutOfService })
 }

@@ -1,18 +1,26 @@
 package scheduler
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/component-helpers/nodedeclaredfeatures"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+	"github.com/kubepen/kubepen/core/internal/controllers/nodes/placement"
 	"github.com/kubepen/kubepen/core/internal/controllers/volumes"
+	"github.com/kubepen/kubepen/core/internal/scheme"
 )
 
 // fit judges Nodes for one Pod.
@@ -21,103 +29,196 @@ type fit struct {
 	run      *loop.Run
 	pod      *corev1.Pod
 	nodes    []*corev1.Node
-	requests corev1.ResourceList
+	share    placement.Amounts
 	affinity nodeaffinity.RequiredNodeAffinity
+	// named holds the only Nodes that the Pod's affinity allows by name, and is nil if it does not go by names.
+	named   sets.Set[string]
+	storage *volumes.Needs
 	// neighbours is made on first use: a Pod that no Node has room for needs none.
 	neighbours func() neighbours
+	// absent holds the placed Pods that are judged as if they were gone, and freed their shares by Node.
+	absent sets.Set[types.UID]
+	freed  placement.Usage
 }
 
-func (s *scheduler) newFit(r *loop.Run, pod *corev1.Pod, nodes []*corev1.Node) *fit {
-	f := &fit{scheduler: s, run: r, pod: pod, nodes: nodes, requests: requestsOf(pod), affinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
-	f.neighbours = sync.OnceValue(f.surveyNeighbours)
+// verdict is what a filter has against a Node.
+type verdict struct {
+	faults []string
+	// isCrowded is whether only the other Pods are in the way.
+	isCrowded bool
+}
+
+func unfit(isSo bool, fault string) verdict { return verdict{faults: placement.KeyIf(isSo, fault)} }
+
+func crowded(isSo bool, fault string) verdict { return verdict{placement.KeyIf(isSo, fault), true} }
+
+// filters are in the real scheduler's order. A Node is refused in the words of the first that objects.
+var filters = []func(*fit, *corev1.Node) verdict{
+	func(f *fit, node *corev1.Node) verdict {
+		return unfit(f.named != nil && !f.named.Has(node.Name), "node(s) didn't satisfy plugin(s) [NodeAffinity]")
+	},
+	func(f *fit, node *corev1.Node) verdict {
+		cordon := &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+		return unfit(node.Spec.Unschedulable && !scheduling.TolerationsTolerateTaint(logr.Discard(), f.pod.Spec.Tolerations, cordon, false), "node(s) were unschedulable")
+	},
+	func(f *fit, node *corev1.Node) verdict {
+		return unfit(!f.tolerates(node), "node(s) had untolerated taint(s)")
+	},
+	func(f *fit, node *corev1.Node) verdict { return unfit(!f.selects(node), placement.NotSelected) },
+	func(f *fit, node *corev1.Node) verdict {
+		return crowded(placement.HasPortConflict(f.pod, func() []*corev1.Pod { return f.others(node) }), placement.PortsTaken)
+	},
+	(*fit).checkRoom, (*fit).checkDisks, (*fit).checkSoleUse, (*fit).checkAttachments,
+	func(f *fit, node *corev1.Node) verdict { return verdict{faults: f.storage.Conflicts(node)} },
+	(*fit).checkZones,
+	func(f *fit, node *corev1.Node) verdict { return f.neighbours().check(node) },
+	(*fit).checkFeatures,
+}
+
+func (s *scheduler) newFit(r *loop.Run, pod *corev1.Pod) *fit {
+	f := &fit{
+		scheduler: s, run: r, pod: pod, nodes: slices.Collect(loop.List[*corev1.Node](r, "")), share: shareOf(pod),
+		affinity: nodeaffinity.GetRequiredNodeAffinity(pod), named: namedNodes(pod), storage: volumes.NeedsOf(r, pod),
+		absent: sets.New[types.UID](), freed: placement.Usage{},
+	}
+	// A Pod that is nominated for a Node counts there, but is not in its own way.
+	f.suppose(pod, true)
 	return f
 }
 
-// faults returns what the first of the real scheduler's filters to refuse a Node would say, and whether
-// it is only the Node's other Pods that are in the way.
-func (f *fit) faults(node *corev1.Node) (faults []string, isCrowded bool) {
-	cordon := &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
-	switch {
-	case node.Spec.Unschedulable && !scheduling.TolerationsTolerateTaint(logr.Discard(), f.pod.Spec.Tolerations, cordon, false):
-		return []string{"node(s) were unschedulable"}, false
-	case !f.tolerates(node, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute):
-		return []string{"node(s) had untolerated taint(s)"}, false
-	case !f.selects(node):
-		return []string{"node(s) didn't match Pod's node affinity/selector"}, false
-	case f.hasPortConflict(node):
-		return []string{"node(s) didn't have free ports for the requested pod ports"}, true
+// suppose has the filters take a placed Pod to be gone, or to be back.
+func (f *fit) suppose(pod *corev1.Pod, isAbsent bool) {
+	if f.neighbours = sync.OnceValue(f.surveyNeighbours); isAbsent {
+		f.absent.Insert(pod.UID)
+		f.freed.Add(nodeOf(pod), shareOf(pod), 1)
+	} else {
+		f.absent.Delete(pod.UID)
+		f.freed.Add(nodeOf(pod), shareOf(pod), -1)
 	}
-	if faults, isCrowded = f.shortages(node); len(faults) > 0 {
-		return faults, isCrowded
-	}
-	if fault := volumes.Conflict(f.run, f.pod, node); fault != "" {
-		return []string{fault}, false
-	}
-	return f.neighbours().faults(node)
 }
+
+// outcome is the Node for a Pod, or else why there is none.
+type outcome struct {
+	node    *corev1.Node
+	refusal string
+	// clearing is the Node that a refused Pod waits for, if there is one.
+	clearing clearing
+}
+
+func (f *fit) choose() outcome {
+	obstacle := f.storage.Obstacle
+	if f.named != nil && len(f.named) == 0 {
+		obstacle = "pod affinity terms conflict"
+	}
+	switch {
+	case len(f.nodes) == 0:
+		return outcome{refusal: "no nodes available to schedule pods"}
+	case obstacle != "":
+		// The real scheduler ends so when it stops before its plugin for devices has looked at the Pod.
+		return outcome{refusal: fmt.Sprintf("0/%d nodes are available: %s. not found", len(f.nodes), obstacle)}
+	}
+	var feasible, full []*corev1.Node
+	var faults []string
+	for _, node := range f.nodes {
+		refusal := f.judge(node)
+		switch faults = append(faults, refusal.faults...); {
+		case len(refusal.faults) == 0 && node.Name == f.pod.Status.NominatedNodeName:
+			return outcome{node: node}
+		case len(refusal.faults) == 0:
+			feasible = append(feasible, node)
+		case refusal.isCrowded:
+			full = append(full, node)
+		}
+	}
+	if len(feasible) > 0 {
+		return outcome{node: f.best(feasible)}
+	}
+	plan, explanation := f.planPreemption(full)
+	return outcome{refusal: f.tally(faults) + " preemption: " + explanation, clearing: plan}
+}
+
+func (f *fit) judge(node *corev1.Node) (refusal verdict) {
+	for _, filter := range filters {
+		if refusal = filter(f, node); len(refusal.faults) > 0 {
+			break
+		}
+	}
+	return refusal
+}
+
+// tally words the Nodes' faults as the real scheduler does.
+func (f *fit) tally(faults []string) string {
+	counts := map[string]int{}
+	for _, fault := range faults {
+		counts[fault]++
+	}
+	var parts []string
+	for fault, count := range counts {
+		parts = append(parts, fmt.Sprintf("%d %s", count, fault))
+	}
+	slices.Sort(parts)
+	return fmt.Sprintf("0/%d nodes are available: %s.", len(f.nodes), strings.Join(parts, ", "))
+}
+
+func nodeAffinityOf(pod *corev1.Pod) corev1.NodeAffinity {
+	return ptr.Deref(ptr.Deref(pod.Spec.Affinity, corev1.Affinity{}).NodeAffinity, corev1.NodeAffinity{})
+}
+
+func namedNodes(pod *corev1.Pod) (named sets.Set[string]) {
+	for _, term := range ptr.Deref(nodeAffinityOf(pod).RequiredDuringSchedulingIgnoredDuringExecution, corev1.NodeSelector{}).NodeSelectorTerms {
+		var inTerm sets.Set[string]
+		for _, field := range term.MatchFields {
+			switch {
+			case field.Key != metav1.ObjectNameField || field.Operator != corev1.NodeSelectorOpIn:
+			case inTerm == nil:
+				inTerm = sets.New(field.Values...)
+			default:
+				inTerm = inTerm.Intersection(sets.New(field.Values...))
+			}
+		}
+		if inTerm == nil {
+			return nil
+		}
+		named = inTerm.Union(named)
+	}
+	return named
+}
+
+func (f *fit) others(node *corev1.Node) []*corev1.Pod {
+	return slices.DeleteFunc(loop.Only[*corev1.Pod](f.placed[node.Name]), f.isAbsent)
+}
+
+func (f *fit) isAbsent(pod *corev1.Pod) bool { return f.absent.Has(pod.UID) }
 
 func (f *fit) selects(node *corev1.Node) bool {
 	matches, _ := f.affinity.Match(node)
 	return matches
 }
 
-func (f *fit) tolerates(node *corev1.Node, effects ...corev1.TaintEffect) bool {
-	_, refused := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, f.pod.Spec.Tolerations,
-		func(taint *corev1.Taint) bool { return slices.Contains(effects, taint.Effect) }, false)
-	return !refused
+func (f *fit) tolerates(node *corev1.Node) bool {
+	return placement.Tolerates(f.pod, node, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)
 }
 
-func (f *fit) shortages(node *corev1.Node) (faults []string, isCrowded bool) {
-	isTooSmall := false
-	if int64(len(f.placed[node.Name])) >= node.Status.Allocatable.Pods().Value() {
-		faults = append(faults, "Too many pods")
-	}
-	for name, wanted := range f.requests {
-		free := node.Status.Allocatable[name].DeepCopy()
-		isTooSmall = isTooSmall || wanted.Cmp(free) > 0
-		if free.Sub(f.requested[node.Name][name]); !wanted.IsZero() && wanted.Cmp(free) > 0 {
-			faults = append(faults, "Insufficient "+string(name))
+func (f *fit) checkRoom(node *corev1.Node) verdict {
+	used, refusal := f.requested.Without(node.Name, f.freed[node.Name]), verdict{isCrowded: true}
+	for _, lack := range placement.Shortages(node, used, f.share) {
+		if lack.Name == corev1.ResourcePods {
+			refusal.faults = append(refusal.faults, "Too many pods")
+		} else {
+			refusal = verdict{append(refusal.faults, "Insufficient "+string(lack.Name)), refusal.isCrowded && lack.Requested <= lack.Capacity}
 		}
 	}
-	return faults, !isTooSmall
+	return refusal
 }
 
-func hostPorts(pod *corev1.Pod) (ports []corev1.ContainerPort) {
-	for i := range pod.Spec.Containers {
-		for _, port := range pod.Spec.Containers[i].Ports {
-			if port.HostPort > 0 {
-				ports = append(ports, port)
-			}
-		}
-	}
-	return ports
-}
+var release = version.MustParse(scheme.GitVersion)
 
-func (f *fit) hasPortConflict(node *corev1.Node) bool {
-	const anyAddress = "0.0.0.0"
-	for _, wanted := range hostPorts(f.pod) {
-		for _, other := range loop.Only[*corev1.Pod](f.placed[node.Name]) {
-			for _, taken := range hostPorts(other) {
-				a, b := cmp.Or(wanted.HostIP, anyAddress), cmp.Or(taken.HostIP, anyAddress)
-				if wanted.HostPort == taken.HostPort && wanted.Protocol == taken.Protocol && (a == b || a == anyAddress || b == anyAddress) {
-					return true
-				}
-			}
-		}
+func (f *fit) checkFeatures(node *corev1.Node) verdict {
+	framework := nodedeclaredfeatures.DefaultFramework
+	needed, err := framework.InferForPodScheduling(&nodedeclaredfeatures.PodInfo{Spec: &f.pod.Spec}, release)
+	if err != nil || needed.IsEmpty() {
+		return verdict{}
 	}
-	return false
-}
-
-// score ranks a Node by the taints that the Pod would rather avoid, then the Pod's preferences, then fewest Pods.
-func (f *fit) score(node *corev1.Node) []int64 {
-	var welcome, preference int64
-	if f.tolerates(node, corev1.TaintEffectPreferNoSchedule) {
-		welcome = 1
-	}
-	if affinity := ptr.Deref(f.pod.Spec.Affinity, corev1.Affinity{}).NodeAffinity; affinity != nil {
-		if terms, err := nodeaffinity.NewPreferredSchedulingTerms(affinity.PreferredDuringSchedulingIgnoredDuringExecution); err == nil {
-			preference = terms.Score(node)
-		}
-	}
-	return []int64{welcome, preference, -int64(len(f.placed[node.Name]))}
+	match, err := framework.MatchNode(needed, node)
+	return unfit(err != nil || !match.IsMatch, "node(s) didn't match Pod's required features")
 }

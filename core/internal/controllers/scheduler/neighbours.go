@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,83 +18,122 @@ type rule struct {
 	fault     string
 	// faultIfUnlabelled is for a Node that lacks the label, if that is another.
 	faultIfUnlabelled string
-	isCrowding        bool
 }
 
 // neighbours is the rules that follow from topology spread constraints and from required affinities between Pods.
 type neighbours []rule
 
-func (n neighbours) faults(node *corev1.Node) (faults []string, isCrowded bool) {
+func (n neighbours) check(node *corev1.Node) verdict {
 	for _, rule := range n {
 		switch value, isLabelled := node.Labels[rule.label]; {
 		case !isLabelled && rule.faultIfUnlabelled != "":
-			return []string{rule.faultIfUnlabelled}, false
+			return unfit(true, rule.faultIfUnlabelled)
 		case (isLabelled && rule.values[value] > 0) == rule.isRefusal:
-			return []string{rule.fault}, rule.isCrowding
+			return verdict{[]string{rule.fault}, rule.isRefusal}
 		}
 	}
-	return nil, false
+	return verdict{}
+}
+
+func affinityOf(pod *corev1.Pod) corev1.PodAffinity {
+	return ptr.Deref(ptr.Deref(pod.Spec.Affinity, corev1.Affinity{}).PodAffinity, corev1.PodAffinity{})
+}
+
+func antiAffinityOf(pod *corev1.Pod) corev1.PodAntiAffinity {
+	return ptr.Deref(ptr.Deref(pod.Spec.Affinity, corev1.Affinity{}).PodAntiAffinity, corev1.PodAntiAffinity{})
 }
 
 func attractions(pod *corev1.Pod) []corev1.PodAffinityTerm {
-	return ptr.Deref(ptr.Deref(pod.Spec.Affinity, corev1.Affinity{}).PodAffinity, corev1.PodAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution
+	return affinityOf(pod).RequiredDuringSchedulingIgnoredDuringExecution
 }
 
 func repulsions(pod *corev1.Pod) []corev1.PodAffinityTerm {
-	return ptr.Deref(ptr.Deref(pod.Spec.Affinity, corev1.Affinity{}).PodAntiAffinity, corev1.PodAntiAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution
+	return antiAffinityOf(pod).RequiredDuringSchedulingIgnoredDuringExecution
 }
 
-// matcher returns a test for the Pods that a term of a Pod means.
-func (f *fit) matcher(of *corev1.Pod, term corev1.PodAffinityTerm) func(*corev1.Pod) bool {
-	pods, namespaces := loop.Selector(term.LabelSelector), loop.Selector(term.NamespaceSelector)
-	if len(term.Namespaces) == 0 && term.NamespaceSelector == nil {
-		term.Namespaces = []string{of.Namespace}
+// preferencesOf returns a Pod's preferred terms. Those against other Pods weigh less than nothing.
+func preferencesOf(pod *corev1.Pod) []corev1.WeightedPodAffinityTerm {
+	terms := slices.Clone(affinityOf(pod).PreferredDuringSchedulingIgnoredDuringExecution)
+	for _, term := range antiAffinityOf(pod).PreferredDuringSchedulingIgnoredDuringExecution {
+		term.Weight = -term.Weight
+		terms = append(terms, term)
+	}
+	return terms
+}
+
+// leaningsOf returns the terms by which a placed Pod draws a new one to it, or puts it off.
+func leaningsOf(pod *corev1.Pod) []corev1.WeightedPodAffinityTerm {
+	terms := preferencesOf(pod)
+	for _, term := range attractions(pod) {
+		terms = append(terms, corev1.WeightedPodAffinityTerm{Weight: 1, PodAffinityTerm: term})
+	}
+	return terms
+}
+
+// matcher returns a test for the Pods that all these terms of a Pod mean.
+func (f *fit) matcher(of *corev1.Pod, terms ...corev1.PodAffinityTerm) func(*corev1.Pod) bool {
+	var tests []func(*corev1.Pod) bool
+	for _, term := range terms {
+		pods, namespaces := loop.Selector(term.LabelSelector), loop.Selector(term.NamespaceSelector)
+		if len(term.Namespaces) == 0 && term.NamespaceSelector == nil {
+			term.Namespaces = []string{of.Namespace}
+		}
+		tests = append(tests, func(pod *corev1.Pod) bool {
+			if isSelected := pods.Matches(labels.Set(pod.Labels)); !isSelected || slices.Contains(term.Namespaces, pod.Namespace) {
+				return isSelected
+			}
+			namespace := loop.Get[*corev1.Namespace](f.run, "", pod.Namespace)
+			return namespace != nil && namespaces.Matches(labels.Set(namespace.Labels))
+		})
 	}
 	return func(pod *corev1.Pod) bool {
-		if !pods.Matches(labels.Set(pod.Labels)) {
-			return false
-		}
-		namespace := loop.Get[*corev1.Namespace](f.run, "", pod.Namespace)
-		return slices.Contains(term.Namespaces, pod.Namespace) || namespace != nil && namespaces.Matches(labels.Set(namespace.Labels))
+		return !slices.ContainsFunc(tests, func(matches func(*corev1.Pod) bool) bool { return !matches(pod) })
 	}
 }
 
-// census counts the matching Pods for each value that these Nodes have for a label.
-func (f *fit) census(nodes []*corev1.Node, label string, matches func(*corev1.Pod) bool) (counts map[string]int, total int) {
+// counter returns a count of a Node's other Pods that match.
+func (f *fit) counter(matches func(*corev1.Pod) bool) func(*corev1.Node) int {
+	return func(node *corev1.Node) (count int) {
+		for _, entry := range f.placed[node.Name] {
+			if pod := entry.Object.(*corev1.Pod); !f.isAbsent(pod) && matches(pod) {
+				count++
+			}
+		}
+		return count
+	}
+}
+
+// census adds up the counts for each value that these Nodes have for a label.
+func census(nodes []*corev1.Node, label string, count func(*corev1.Node) int) (counts map[string]int, total int) {
 	counts = map[string]int{}
 	for _, node := range nodes {
 		if value, isLabelled := node.Labels[label]; isLabelled {
-			here := len(slices.DeleteFunc(loop.Only[*corev1.Pod](f.placed[node.Name]), func(pod *corev1.Pod) bool { return !matches(pod) }))
+			here := count(node)
 			counts[value], total = counts[value]+here, total+here
 		}
 	}
 	return counts, total
 }
 
-func (f *fit) surveyNeighbours() (rules neighbours) {
-	for _, constraint := range f.pod.Spec.TopologySpreadConstraints {
-		if constraint.WhenUnsatisfiable == corev1.DoNotSchedule {
-			rules = append(rules, f.spread(constraint))
-		}
+// domainOf returns the value that the Node of a placed Pod has for a term's label, if the term means the new Pod.
+func (f *fit) domainOf(other *corev1.Pod, term corev1.PodAffinityTerm) (value string, applies bool) {
+	if node := loop.Get[*corev1.Node](f.run, "", nodeOf(other)); node != nil && !f.isAbsent(other) {
+		value, applies = node.Labels[term.TopologyKey]
 	}
-	for _, term := range attractions(f.pod) {
-		const fault = "node(s) didn't match pod affinity rules"
-		matches := f.matcher(f.pod, term)
-		// The first Pod of a group that wants to be together may go anywhere.
-		counts, total := f.census(f.nodes, term.TopologyKey, matches)
-		rules = append(rules, rule{label: term.TopologyKey, values: counts, isRefusal: total == 0 && matches(f.pod), fault: fault, faultIfUnlabelled: fault})
-	}
+	return value, applies && f.matcher(other, term)(f.pod)
+}
+
+func (f *fit) surveyNeighbours() neighbours {
+	rules := append(f.spreadRules(), f.attractionRules()...)
 	for _, term := range repulsions(f.pod) {
-		counts, _ := f.census(f.nodes, term.TopologyKey, f.matcher(f.pod, term))
-		rules = append(rules, rule{label: term.TopologyKey, values: counts, isRefusal: true, isCrowding: true, fault: "node(s) didn't match pod anti-affinity rules"})
+		counts, _ := census(f.nodes, term.TopologyKey, f.counter(f.matcher(f.pod, term)))
+		rules = append(rules, rule{label: term.TopologyKey, values: counts, isRefusal: true, fault: "node(s) didn't match pod anti-affinity rules"})
 	}
-	for _, other := range loop.Only[*corev1.Pod](f.repellent[""]) {
-		node := ptr.Deref(loop.Get[*corev1.Node](f.run, "", other.Spec.NodeName), corev1.Node{})
+	for _, other := range loop.Only[*corev1.Pod](f.opinionated[""]) {
 		for _, term := range repulsions(other) {
-			if value, isLabelled := node.Labels[term.TopologyKey]; isLabelled && f.matcher(other, term)(f.pod) {
+			if value, applies := f.domainOf(other, term); applies {
 				rules = append(rules, rule{
-					label: term.TopologyKey, values: map[string]int{value: 1}, isRefusal: true, isCrowding: true,
-					fault: "node(s) didn't satisfy existing pods anti-affinity rules",
+					label: term.TopologyKey, values: map[string]int{value: 1}, isRefusal: true, fault: "node(s) didn't satisfy existing pods anti-affinity rules",
 				})
 			}
 		}
@@ -103,21 +141,17 @@ func (f *fit) surveyNeighbours() (rules neighbours) {
 	return rules
 }
 
-func (f *fit) spread(constraint corev1.TopologySpreadConstraint) rule {
-	const honour, fault = corev1.NodeInclusionPolicyHonor, "node(s) didn't match pod topology spread constraints"
-	eligible := slices.DeleteFunc(slices.Clone(f.nodes), func(node *corev1.Node) bool {
-		return ptr.Deref(constraint.NodeAffinityPolicy, honour) == honour && !f.selects(node) ||
-			ptr.Deref(constraint.NodeTaintsPolicy, "") == honour && !f.tolerates(node, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)
-	})
-	matches := f.matcher(f.pod, corev1.PodAffinityTerm{LabelSelector: constraint.LabelSelector})
-	counts, _ := f.census(eligible, constraint.TopologyKey, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && matches(pod) })
-	limit := int(constraint.MaxSkew)
-	if len(counts) >= int(ptr.Deref(constraint.MinDomains, 1)) {
-		limit += slices.Min(slices.Collect(maps.Values(counts)))
+// attractionRules counts only the Pods that meet all the terms at once.
+func (f *fit) attractionRules() (rules neighbours) {
+	const fault = "node(s) didn't match pod affinity rules"
+	matches, isFirst := f.matcher(f.pod, attractions(f.pod)...), true
+	for _, term := range attractions(f.pod) {
+		counts, total := census(f.nodes, term.TopologyKey, f.counter(matches))
+		rules, isFirst = append(rules, rule{label: term.TopologyKey, values: counts, fault: fault, faultIfUnlabelled: fault}), isFirst && total == 0
 	}
-	if matches(f.pod) {
-		limit--
+	// The first Pod of a group that wants to be together may go to any Node that has the labels.
+	for i := range rules {
+		rules[i].isRefusal = isFirst && matches(f.pod)
 	}
-	maps.DeleteFunc(counts, func(_ string, count int) bool { return count <= limit })
-	return rule{label: constraint.TopologyKey, values: counts, isRefusal: true, isCrowding: true, fault: fault, faultIfUnlabelled: fault + " (missing required label)"}
+	return rules
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/utils/ptr"
@@ -18,14 +19,16 @@ func className(claim *corev1.PersistentVolumeClaim) string {
 	return cmp.Or(claim.Annotations[corev1.BetaStorageClassAnnotation], ptr.Deref(claim.Spec.StorageClassName, ""))
 }
 
-func classOf(r *loop.Run, claim *corev1.PersistentVolumeClaim) *storagev1.StorageClass {
+// ClassOf returns a claim's StorageClass, or nil.
+func ClassOf(r *loop.Run, claim *corev1.PersistentVolumeClaim) *storagev1.StorageClass {
 	return loop.Get[*storagev1.StorageClass](r, "", className(claim))
 }
 
 // defaultClass returns the newest class that is marked as the default, or nil.
 func defaultClass(r *loop.Run) (newest *storagev1.StorageClass) {
 	for class := range loop.List[*storagev1.StorageClass](r, "") {
-		isDefault := class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true"
+		isDefault := class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
+			class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
 		if isDefault && (newest == nil || newest.CreationTimestamp.Before(&class.CreationTimestamp)) {
 			newest = class
 		}
@@ -35,10 +38,6 @@ func defaultClass(r *loop.Run) (newest *storagev1.StorageClass) {
 
 func waitsForPod(class *storagev1.StorageClass) bool {
 	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
-}
-
-func provisions(class *storagev1.StorageClass) bool {
-	return class != nil && class.Provisioner != "kubernetes.io/no-provisioner"
 }
 
 // mismatch says why a volume cannot serve a claim, or is empty.
@@ -64,31 +63,34 @@ func mismatch(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeCla
 	}
 }
 
+// reaches goes by a Node's labels alone, as the real scheduler does.
 func reaches(node *corev1.Node, volume *corev1.PersistentVolume) bool {
-	if node == nil || volume.Spec.NodeAffinity == nil {
+	if volume.Spec.NodeAffinity == nil {
 		return true
 	}
-	matches, _ := scheduling.MatchNodeSelectorTerms(node, volume.Spec.NodeAffinity.Required)
+	matches, _ := scheduling.MatchNodeSelectorTerms(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: node.Labels}}, volume.Spec.NodeAffinity.Required)
 	return matches
 }
 
-// bestMatch returns the volume that is reserved for a claim, or else the free one with the fewest access modes
-// and the least room to spare, or nil. If a Node is given, it must be able to reach the volume.
-func bestMatch(r *loop.Run, claim *corev1.PersistentVolumeClaim, node *corev1.Node) (best *corev1.PersistentVolume) {
+// candidates returns the volumes that could serve a claim: first those that are reserved for it, then the
+// free ones from the smallest up.
+func candidates(r *loop.Run, claim *corev1.PersistentVolumeClaim) []*corev1.PersistentVolume {
 	selector := labels.Everything()
 	if claim.Spec.Selector != nil {
 		selector = loop.Selector(claim.Spec.Selector)
 	}
+	var reserved, free []*corev1.PersistentVolume
 	for volume := range loop.List[*corev1.PersistentVolume](r, "") {
-		isReserved := isReservedFor(volume, claim)
-		switch {
-		case volume.Spec.ClaimRef != nil && !isReserved || mismatch(volume, claim) != "" || !reaches(node, volume):
+		switch isReserved := isReservedFor(volume, claim); {
+		case volume.Spec.ClaimRef != nil && !isReserved || mismatch(volume, claim) != "":
 		case isReserved:
-			return volume
-		case !selector.Matches(labels.Set(volume.Labels)):
-		case best == nil || cmp.Or(len(volume.Spec.AccessModes)-len(best.Spec.AccessModes), volume.Spec.Capacity.Storage().Cmp(*best.Spec.Capacity.Storage())) < 0:
-			best = volume
+			reserved = append(reserved, volume)
+		case selector.Matches(labels.Set(volume.Labels)):
+			free = append(free, volume)
 		}
 	}
-	return best
+	slices.SortStableFunc(free, func(a, b *corev1.PersistentVolume) int {
+		return a.Spec.Capacity.Storage().Cmp(*b.Spec.Capacity.Storage())
+	})
+	return append(reserved, free...)
 }

@@ -1,0 +1,73 @@
+package kubelet
+
+import (
+	"cmp"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/kubernetes/pkg/util/parsers"
+	"k8s.io/utils/ptr"
+)
+
+// This file has the steps before a container exists, and how each can fail.
+
+func (w worker) pull(c container) {
+	if image := c.spec.Image; c.spec.ImagePullPolicy == corev1.PullAlways {
+		w.note(c, normal, "Pulling", "Pulling image %q", image)
+		w.note(c, normal, "Pulled", "Successfully pulled image %q in 0s (0s including waiting). Image size: 0 bytes.", image)
+	} else {
+		w.note(c, normal, "Pulled", "Container image %q already present on machine and can be accessed by the pod", image)
+	}
+}
+
+// failToPull has a container's pull fail, and at the next sync puts it in back-off.
+func (w worker) failToPull(c container, cause string) {
+	const failed, backingOff = "ErrImagePull", "ImagePullBackOff"
+	if c.State.Running != nil {
+		w.replace(c, "Stopping container %s")
+	}
+	backOff := fmt.Sprintf("Back-off pulling image %q", c.spec.Image)
+	switch message := fmt.Sprintf("%s: %s: %s", backOff, failed, cause); {
+	case c.isWaitingFor(failed):
+		w.note(c, normal, "BackOff", "%s", backOff)
+		c.wait(backingOff, message)
+	case c.isWaitingFor(backingOff) && c.State.Waiting.Message == message:
+		return
+	default:
+		w.note(c, normal, "Pulling", "Pulling image %q", c.spec.Image)
+		w.note(c, warning, "Failed", "Failed to pull image %q: %s", c.spec.Image, cause)
+		c.wait(failed, cause)
+	}
+	w.note(c, warning, "Failed", "Error: %s", c.State.Waiting.Reason)
+}
+
+// refuseImageName keeps a container waiting if no registry could have its image, and reports whether it does.
+func (w worker) refuseImageName(c container) bool {
+	const reason = "InvalidImageName"
+	_, _, _, err := parsers.ParseImageName(c.spec.Image)
+	if err == nil {
+		return false
+	}
+	if message := fmt.Sprintf("Failed to apply default image tag %q: %v", c.spec.Image, err); !c.isWaitingFor(reason) || c.State.Waiting.Message != message {
+		w.note(c, warning, "InspectFailed", "%s", message)
+		w.note(c, warning, "Failed", "Error: %s", reason)
+		c.wait(reason, message)
+	}
+	return true
+}
+
+// refuseRoot keeps a container waiting if its spec both forbids root and asks for it, and reports whether it does.
+func (w worker) refuseRoot(c container) bool {
+	const reason = "CreateContainerConfigError"
+	shared, own := w.securityOf(c)
+	if !ptr.Deref(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot), false) || ptr.Deref(cmp.Or(own.RunAsUser, shared.RunAsUser), 1) != 0 {
+		return false
+	}
+	if !c.isWaitingFor(reason) {
+		message := fmt.Sprintf("container's runAsUser breaks non-root policy (pod: %q, container: %s)", w.fullName(), c.Name)
+		w.pull(c)
+		w.note(c, warning, "Failed", "Error: %s", message)
+		c.wait(reason, message)
+	}
+	return true
+}

@@ -1,0 +1,118 @@
+// Package kubelet owns the status of the Pods on ready Nodes. It keeps the real kubelet's rules, and runs no container:
+// what a container's process seems to do is decided in process.go alone.
+package kubelet
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
+	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
+
+	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+	"github.com/kubepen/kubepen/core/internal/controllers/nodes/placement"
+)
+
+// Name is the source of the kubelet's Events, and its field manager.
+const Name = "kubelet"
+
+// User returns whom a Node's kubelet signs in as.
+func User(node string) user.Info {
+	return &user.DefaultInfo{Name: "system:node:" + node, Groups: []string{user.NodesGroup, user.AllAuthenticated}}
+}
+
+// Sign makes an Event that of a Node's kubelet.
+func Sign(event *corev1.Event, node string) {
+	event.Source = corev1.EventSource{Component: Name, Host: node}
+	event.ReportingController, event.ReportingInstance = Name, node
+}
+
+// machines is what the kubelets know of the Pods that they have admitted, by Node.
+type machines struct {
+	admitted  loop.Index[string]
+	allocated placement.Usage
+	// deferred holds those whose resize waits for room.
+	deferred  loop.Index[string]
+	addresses addresses
+}
+
+// worker is one sync of a Pod on a ready Node. Each moves it one stage on, so that watchers see every stage.
+type worker struct {
+	*loop.Run
+	*machines
+	node *corev1.Node
+	// pod is a copy, whose status is stored at the end.
+	pod *corev1.Pod
+}
+
+// Controller returns the kubelets of all Nodes. The Notice queues a Node's Pods when it changes.
+func Controller(podsOfNode loop.Notice) loop.Controller {
+	m := &machines{loop.Index[string]{}, placement.Usage{}, loop.Index[string]{}, newAddresses()}
+	controller := loop.For(Name, m.sync, podsOfNode,
+		loop.Track(m.admitted, func(pod *corev1.Pod) []string { return placement.KeyIf(hostOf(pod) != "", hostOf(pod)) }),
+		loop.Track(m.deferred, func(pod *corev1.Pod) []string {
+			return placement.KeyIf(placement.PodCondition(pod, corev1.PodResizePending) != nil, hostOf(pod))
+		}),
+		m.allocated.Track(hostOf, allocationOf, m.retryResizes),
+		loop.Track(m.addresses.taken, addressesOf), loop.OnChange(m.addresses.notice),
+	)
+	controller.Manager = Name
+	return controller
+}
+
+// hostOf returns the Node that has admitted a Pod and still holds it, or is empty.
+func hostOf(pod *corev1.Pod) string {
+	if pod.Status.StartTime == nil || podapi.IsPodTerminal(pod) {
+		return ""
+	}
+	return pod.Spec.NodeName
+}
+
+func (m *machines) sync(r *loop.Run, old *corev1.Pod) error {
+	node, isDeleted := loop.Get[*corev1.Node](r, "", old.Spec.NodeName), old.DeletionTimestamp != nil
+	if !placement.IsReady(node) || !isDeleted && (podapi.IsPodTerminal(old) || behaviourOf(old) == manual) {
+		return nil
+	}
+	if r.Client.User = User(node.Name); podapi.IsPodTerminal(old) {
+		return placement.RemoveNow(r, old)
+	}
+	w := worker{r, m, node, old.DeepCopy()}
+	if err := w.advance(); err != nil {
+		return err
+	}
+	return r.Retract(loop.UpdateStatus(r, old, w.pod))
+}
+
+func (w worker) advance() error {
+	status, deadline := &w.pod.Status, w.pod.Spec.ActiveDeadlineSeconds
+	if err := checkBehaviour(w.pod); err != nil && w.pod.DeletionTimestamp == nil {
+		return err
+	}
+	switch {
+	case w.pod.DeletionTimestamp != nil:
+		w.terminate()
+	case status.StartTime == nil:
+		if !w.admit() {
+			return nil
+		}
+	case deadline != nil && w.Reached(status.StartTime.Add(time.Duration(*deadline)*time.Second)):
+		const reason, message = "DeadlineExceeded", "Pod was active on the node longer than the specified deadline"
+		w.record(w.Normal(w.pod, reason, message))
+		w.terminate()
+		status.Phase, status.Reason, status.Message = corev1.PodFailed, reason, message
+	default:
+		if err := w.connect(); err != nil {
+			return err
+		}
+		w.resize()
+		w.runContainers()
+	}
+	w.reportResources()
+	w.setConditions()
+	return nil
+}
+
+func (w worker) record(event *corev1.Event) *corev1.Event {
+	Sign(event, w.node.Name)
+	return event
+}
