@@ -30,7 +30,7 @@ const (
 )
 
 // hasAccounts reports whether the cluster runs the controller that gives each namespace its default account.
-// The plugin is off without it, as in envtest.
+// Without it the plugin is off by default, as in envtest.
 func hasAccounts(ctx context.Context) bool {
 	return store.ViewOf(ctx).Setting("controllers") == "all"
 }
@@ -44,7 +44,7 @@ func accountOf(ctx context.Context, w write[*api.Pod]) (*corev1.ServiceAccount, 
 	switch account := store.Get[*corev1.ServiceAccount](store.ViewOf(ctx), corev1.Resource("serviceaccounts"), namespace, name); {
 	case account != nil:
 		return account, nil
-	case name == defaultAccount:
+	case name == defaultAccount && hasAccounts(ctx):
 		// The real plugin waits for the controller, which here cannot write until this request has ended.
 		return &corev1.ServiceAccount{}, nil
 	case name == "":
@@ -55,9 +55,6 @@ func accountOf(ctx context.Context, w write[*api.Pod]) (*corev1.ServiceAccount, 
 }
 
 func setServiceAccount(ctx context.Context, w write[*api.Pod]) error {
-	if !hasAccounts(ctx) {
-		return nil
-	}
 	if isMirror(w.object) {
 		return checkMirror(w.object)
 	}
@@ -76,6 +73,18 @@ func setServiceAccount(ctx context.Context, w write[*api.Pod]) error {
 		for _, secret := range account.ImagePullSecrets {
 			spec.ImagePullSecrets = append(spec.ImagePullSecrets, api.LocalObjectReference(secret))
 		}
+	}
+	return checkMountable(account, w.object)
+}
+
+// checkServiceAccount looks again at a Pod, which a webhook or policy may have changed.
+func checkServiceAccount(ctx context.Context, w write[*api.Pod]) error {
+	if isMirror(w.object) {
+		return checkMirror(w.object)
+	}
+	account, err := accountOf(ctx, w)
+	if err != nil {
+		return err
 	}
 	return checkMountable(account, w.object)
 }
@@ -182,9 +191,6 @@ func checkMountable(account *corev1.ServiceAccount, pod *api.Pod) (err error) {
 }
 
 func checkEphemeralSecrets(ctx context.Context, w write[*api.Pod]) error {
-	if !hasAccounts(ctx) {
-		return nil
-	}
 	account, err := accountOf(ctx, w)
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-// Package admission owns the admission plugins that a default kube-apiserver runs. Upstream's own need a
+// Package admission owns kube-apiserver's admission plugins and their order. Most of upstream's own need a
 // clientset and informers; these read the cluster from the request's context, so they are never stale.
 package admission
 
@@ -11,71 +11,92 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 	api "k8s.io/kubernetes/pkg/apis/core"
 	apiv1 "k8s.io/kubernetes/pkg/apis/core/v1"
-	"k8s.io/kubernetes/plugin/pkg/admission/nodetaint"
+
+	"github.com/kubepen/kubepen/core/internal/catalog"
+	"github.com/kubepen/kubepen/core/internal/host"
+	"github.com/kubepen/kubepen/core/internal/scheme"
+	"github.com/kubepen/kubepen/core/internal/store"
+	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
-// Chain is the plugins in the real server's order. The mutating half runs before an object is validated,
-// and the validating half after.
-var Chain admission.Interface = chain{
-	mutating: []rule{
-		keepNamespaceLifecycle,
-		on(setDefaultResources, create, resize),
-		on(setServiceAccount, create),
-		taintNewNode,
-		on(setPriority, create),
-		on(keepPriority, update),
-		on(setDefaultTolerations, create, update),
-		on(setDefaultStorageClass, create),
-		protectStorage,
-		on(applyRuntimeClass, create),
-		on(setDefaultIngressClass, create),
-		on(labelPodWithTopology, create),
-		on(labelBindingWithTopology, bind),
-	},
-	validating: []rule{
-		on(checkPodLimits, create, resize),
-		on(checkClaimLimits, create, update),
-		on(checkEphemeralSecrets, debug),
-		on(checkSecurityLabels, create, update),
-		on(checkPodSecurity, create, update, debug),
-		warnOfTemplateSecurity,
-		on(checkOneDefaultPriority, create, update),
-		on(checkClaimExpansion, update),
-		on(checkOverhead, create),
-		on(checkNodeFeatures, update, resize),
-		on(checkResizeFitsNode, resize),
-		chargeQuotas,
-	},
+// Chain runs the plugins that are on. Their mutating halves run before an object is validated, and their validating
+// halves after.
+var Chain admission.Interface = chain{}
+
+type chain struct{}
+
+func (chain) Handles(admission.Operation) bool { return true }
+
+// Admit runs a second round if a webhook or policy has changed the object, so that the others see the change.
+func (chain) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
+	mutate := func(p *plugin) step { return p.mutate }
+	rounds := a.GetReinvocationContext()
+	if err := run(ctx, a, o, mutate); err != nil || !rounds.ShouldReinvoke() {
+		return err
+	}
+	rounds.SetIsReinvoke()
+	return run(ctx, a, o, mutate)
 }
 
-// rule is one plugin's part in one half of the chain. An error that is no Status is answered as Forbidden.
-type rule func(context.Context, admission.Attributes) error
-
-type chain struct{ mutating, validating []rule }
-
-func (chain) Handles(operation admission.Operation) bool { return operation != admission.Connect }
-
-func (c chain) Admit(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
-	return run(ctx, a, c.mutating)
+func (chain) Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
+	return run(ctx, a, o, func(p *plugin) step { return p.validate })
 }
 
-func (c chain) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
-	return run(ctx, a, c.validating)
-}
-
-func run(ctx context.Context, a admission.Attributes, rules []rule) error {
-	for _, rule := range rules {
-		if err := rule(ctx, a); err != nil {
-			if _, isStatus := err.(apierrors.APIStatus); isStatus {
+func run(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces, halfOf func(*plugin) step) error {
+	chosen := host.Of(ctx).Plugins
+	o = objects{o, store.ViewOf(ctx), a.GetKind()}
+	for i := range plugins {
+		p := &plugins[i]
+		if half := halfOf(p); half != nil && p.isOn(ctx, chosen) {
+			if err := half(ctx, a, o); err != nil {
 				return err
 			}
-			return admission.NewForbidden(a, err)
 		}
 	}
 	return nil
+}
+
+// objects adds to a request's scope, which clusters share, what one cluster's webhooks and policies need.
+type objects struct {
+	admission.ObjectInterfaces
+	view store.View
+	kind schema.GroupVersionKind
+}
+
+func (o objects) GetEquivalentResourceMapper() runtime.EquivalentResourceMapper {
+	return catalog.Equivalents{View: o.view}
+}
+
+// GetObjectCreater makes a Scale in its Go type, which a custom resource's scope does not.
+func (o objects) GetObjectCreater() runtime.ObjectCreater {
+	if o.kind == verbs.ScaleKind {
+		return scheme.Scheme
+	}
+	return o.ObjectInterfaces.GetObjectCreater()
+}
+
+// step is one plugin's part in one half of the chain.
+type step func(context.Context, admission.Attributes, admission.ObjectInterfaces) error
+
+// rule is a part of a step that converts no object. An error that is no Status is answered as Forbidden.
+type rule func(context.Context, admission.Attributes) error
+
+func each(rules ...rule) step {
+	return func(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+		for _, rule := range rules {
+			if err := rule(ctx, a); err != nil {
+				if _, isStatus := err.(apierrors.APIStatus); isStatus {
+					return err
+				}
+				return admission.NewForbidden(a, err)
+			}
+		}
+		return nil
+	}
 }
 
 // occasion is a kind of write.
@@ -112,15 +133,6 @@ func on[T runtime.Object](apply func(context.Context, write[T]) error, occasions
 		old, _ := a.GetOldObject().(T)
 		return apply(ctx, write[T]{a, object, old})
 	}
-}
-
-var nodeTaint = nodetaint.NewPlugin()
-
-func taintNewNode(ctx context.Context, a admission.Attributes) error {
-	if !nodeTaint.Handles(a.GetOperation()) {
-		return nil
-	}
-	return nodeTaint.Admit(ctx, a, nil)
 }
 
 // refuse is Forbidden with a cause that clients can test for.

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/admission"
 
+	"github.com/kubepen/kubepen/core/internal/loopback"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -45,6 +46,31 @@ func keepNamespaceLifecycle(ctx context.Context, a admission.Attributes) error {
 		return refuse(a, fmt.Errorf("unable to create new content in namespace %s because it is being terminated", namespace.Name), metav1.StatusCause{
 			Type: corev1.NamespaceTerminatingCause, Field: "metadata.namespace", Message: fmt.Sprintf("namespace %s is being terminated", namespace.Name),
 		})
+	}
+	return nil
+}
+
+// isNamespaced is false for a Namespace, whose requests name it as their namespace.
+func isNamespaced(a admission.Attributes) bool {
+	return a.GetNamespace() != "" && a.GetResource().GroupResource() != namespaces
+}
+
+// checkNamespaceExists is NamespaceExists.
+func checkNamespaceExists(ctx context.Context, a admission.Attributes) error {
+	if isNamespaced(a) && a.GetOperation() != admission.Connect && namespaceOf(ctx, a) == nil {
+		return apierrors.NewNotFound(namespaces, a.GetNamespace())
+	}
+	return nil
+}
+
+// provideNamespace is NamespaceAutoProvision.
+func provideNamespace(ctx context.Context, a admission.Attributes) error {
+	if !isNamespaced(a) || a.GetOperation() != admission.Create || a.IsDryRun() || namespaceOf(ctx, a) != nil {
+		return nil
+	}
+	missing := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: a.GetNamespace()}}
+	if _, err := loopback.Server.Create(ctx, namespaces.WithVersion("v1"), missing); err != nil {
+		return admission.NewForbidden(a, err)
 	}
 	return nil
 }

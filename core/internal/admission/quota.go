@@ -19,7 +19,7 @@ var resourceQuotas = corev1.SchemeGroupVersion.WithResource("resourcequotas")
 // chargeQuotas is ResourceQuota. As on the real server, it only ever adds to a quota's usage, and a controller
 // counts again. Unlike there, the charge is taken back with a write that then fails.
 func chargeQuotas(ctx context.Context, a admission.Attributes) error {
-	if a.GetNamespace() == "" || a.GetResource().GroupResource() == namespaces || !isCharged(a) {
+	if !isNamespaced(a) || !isCharged(a) {
 		return nil
 	}
 	var change *quota.Change

@@ -129,11 +129,14 @@ func applyRuntimeClass(ctx context.Context, w write[*api.Pod]) error {
 	return nil
 }
 
-// checkOverhead is left with the Pods whose class sets none: applyRuntimeClass has dealt with the others.
 func checkOverhead(ctx context.Context, w write[*api.Pod]) error {
-	class, err := runtimeClassOf(ctx, w.object)
-	if err == nil && class.Overhead == nil && w.object.Spec.Overhead != nil {
+	switch class, err := runtimeClassOf(ctx, w.object); {
+	case err != nil:
+		return err
+	case class.Overhead == nil && w.object.Spec.Overhead != nil:
 		return errors.New("pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead")
+	case class.Overhead != nil && !equality.Semantic.DeepEqual(w.object.Spec.Overhead, class.Overhead.PodFixed):
+		return errOtherOverhead
 	}
-	return err
+	return nil
 }

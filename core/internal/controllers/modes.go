@@ -12,6 +12,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/controllers/nodes"
 	"github.com/kubepen/kubepen/core/internal/controllers/scheduler"
+	"github.com/kubepen/kubepen/core/internal/controllers/typecheck"
 	"github.com/kubepen/kubepen/core/internal/controllers/volumes"
 	"github.com/kubepen/kubepen/core/internal/controllers/workloads"
 )
@@ -31,11 +32,11 @@ func CheckMode(mode string) error {
 func controllersOf(mode string) []loop.Controller {
 	switch mode {
 	case "lifecycle":
-		return lifecycle.Controllers()
+		return append(lifecycle.Controllers(), typecheck.Controller())
 	case "all":
 		return slices.Concat(
 			lifecycle.Controllers(), accounting.Controllers(), nodes.Controllers(), volumes.Controllers(),
-			[]loop.Controller{scheduler.Controller()}, workloads.Controllers(), endpoints.Controllers(),
+			[]loop.Controller{scheduler.Controller(), typecheck.Controller()}, workloads.Controllers(), endpoints.Controllers(),
 		)
 	default:
 		return nil

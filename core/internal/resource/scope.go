@@ -74,7 +74,7 @@ func (g groupTypes) ObjectToTyped(object runtime.Object, options ...typed.Valida
 		}
 		return empty.ObjectToTyped(object)
 	}
-	converter, err := typesOf(kind)
+	converter, err := BuiltInTypes(kind)
 	if err != nil {
 		return nil, err
 	}
@@ -83,8 +83,8 @@ func (g groupTypes) ObjectToTyped(object runtime.Object, options ...typed.Valida
 
 var typesByKind sync.Map
 
-// typesOf reads a kind's structure when it is first written, which spares a cluster's start the cost of all of them.
-func typesOf(kind schema.GroupVersionKind) (managedfields.TypeConverter, error) {
+// BuiltInTypes reads a kind's structure when it is first written, which spares a cluster's start the cost of all of them.
+func BuiltInTypes(kind schema.GroupVersionKind) (managedfields.TypeConverter, error) {
 	converter, known := typesByKind.Load(kind)
 	if !known {
 		name, err := scheme.Scheme.ToOpenAPIDefinitionName(kind)

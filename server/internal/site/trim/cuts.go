@@ -6,12 +6,15 @@ type cut struct {
 	files string
 	// drop names what is left out. If anything still refers to it, the build fails.
 	drop string
+	// keep names what stays, though drop names it too.
+	keep string
 	// hollow names functions that are referred to but never called. Their bodies become a panic.
 	hollow string
 }
 
 const (
 	everything = ".*"
+	plugins    = "k8s.io/apiserver/pkg/admission/plugin/"
 	// registration keeps every type of an API version in the program, whether or not the version is registered.
 	registration = "addKnownTypes|RegisterConversions|RegisterDefaults|RegisterValidations"
 )
@@ -26,19 +29,28 @@ var cuts = []cut{
 
 	// Versions that are not served, and are imported for a constant or a field's type.
 	{files: "k8s.io/api/*/v1alpha*/*.go", hollow: registration},
-	{files: "k8s.io/api/[^p]*/v*beta1/*.go", hollow: registration},
+	{files: "k8s.io/api/[^pf]*/v*beta1/*.go", hollow: registration},
+	{files: "k8s.io/kubernetes/pkg/apis/admissionregistration/v1beta1/*.go", hollow: registration},
 	{files: "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1/*.go", hollow: registration},
 	{files: "k8s.io/component-helpers/scheduling/schedulingv1/workloadbuilder/*.go", hollow: registration},
 	{files: "k8s.io/kubernetes/pkg/apis/scheduling/v1alpha3/*.go", hollow: registration},
-	{files: "k8s.io/kubernetes/pkg/apis/certificates/*.go", hollow: registration},
-	{files: "k8s.io/apiserver/pkg/util/apihelpers/*.go", drop: `_|.*(FlowSchema|PriorityLevel).*`},
 
 	// Clients of other servers: trace collectors over gRPC, webhooks, and the API itself.
 	{files: "k8s.io/component-base/tracing/utils.go", drop: "NewProvider|WithTracing|WrapperFor|Propagators"},
-	{files: "k8s.io/apiserver/pkg/util/webhook/[^v]*.go", drop: everything},
+	{files: "k8s.io/apiserver/pkg/util/webhook/[^v]*.go", drop: everything, keep: "ClientManager|AuthenticationInfoResolver|ServiceResolver"},
 	{files: "k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/rbac.go", drop: `(Cluster)?Role(Getter|BindingLister)(\..*)?`},
 	{files: "k8s.io/apiserver/pkg/quota/v1/interfaces.go", drop: "ListerForResourceFunc"},
 	{files: "k8s.io/apimachinery/pkg/util/net/http.go", drop: "defaultTransport|defaultProxyFuncPointer", hollow: "SetOldTransportDefaults|isDefault"},
+
+	// The parts of upstream's webhook and policy plugins that need a clientset. What stays builds reviews and runs CEL.
+	{files: plugins + "webhook/accessors.go", drop: "hookClientConfigForWebhook", hollow: `\w+\.GetRESTClient`},
+	{files: plugins + "webhook/generic/*.go", drop: everything, keep: "WebhookInvocation"},
+	{files: plugins + "webhook/predicates/namespace/*.go", drop: everything, keep: "NamespaceSelectorProvider"},
+	{files: plugins + "policy/validating/[ade]*.go", drop: everything},
+	{files: plugins + "policy/validating/plugin.go", drop: everything, keep: "convertv1beta1Variables"},
+	{files: plugins + "policy/mutating/patch/typeconverter.go", drop: everything},
+	{files: "k8s.io/apiserver/pkg/cel/openapi/resolver/d*.go", drop: everything},
+	{files: "k8s.io/kubernetes/pkg/registry/admissionregistration/resolver/resolver.go", drop: `discoveryResourceResolver(\..*)?|NewDiscoveryResourceResolver`},
 
 	// A real server's command line, configuration files, audit log, process metrics and peers.
 	{files: "k8s.io/apiserver/pkg/admission/config.go", drop: "makeAbs|ReadAdmissionConfiguration|GetAdmissionPluginConfigurationFor|configProvider.*"},

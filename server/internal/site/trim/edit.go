@@ -34,10 +34,11 @@ func rewrite(source []byte, choose func(*ast.File) []edit) ([]byte, int, error) 
 }
 
 func (c cut) edits(file *ast.File) (edits []edit) {
-	drop, hollow := regexp.MustCompile("^("+c.drop+")$"), regexp.MustCompile("^("+c.hollow+")$")
+	whole := func(pattern string) *regexp.Regexp { return regexp.MustCompile("^(" + pattern + ")$") }
+	drop, keep, hollow := whole(c.drop), whole(c.keep), whole(c.hollow)
 	for _, declaration := range file.Decls {
 		names := namesOf(declaration)
-		if slices.ContainsFunc(names, drop.MatchString) {
+		if slices.ContainsFunc(names, drop.MatchString) && !slices.ContainsFunc(names, keep.MatchString) {
 			edits = append(edits, edit{declaration, ""})
 		} else if function, ok := declaration.(*ast.FuncDecl); ok && hollow.MatchString(names[0]) {
 			edits = append(edits, edit{function.Body, `{ panic("left out of the WebAssembly build") }`})
