@@ -115,7 +115,8 @@ func senderOf(r *http.Request) (user.Info, error) {
 }
 
 // attributesOf leaves out the request's selectors. RBAC reads none, but for the name that RequestInfo takes from one.
-func attributesOf(ctx context.Context, who user.Info) authorizer.AttributesRecord {
+// AttributesOf returns what the request of ctx asks an authorizer for.
+func AttributesOf(ctx context.Context, who user.Info) authorizer.AttributesRecord {
 	info, _ := request.RequestInfoFrom(ctx)
 	return authorizer.AttributesRecord{
 		User: who, Verb: info.Verb, Path: info.Path, ResourceRequest: info.IsResourceRequest,
@@ -134,7 +135,7 @@ func require(ctx context.Context, action authorizer.AttributesRecord) error {
 
 // permit returns Forbidden unless the user may make the request of ctx.
 func permit(ctx context.Context, who user.Info) error {
-	action := attributesOf(ctx, who)
+	action := AttributesOf(ctx, who)
 	err := require(ctx, action)
 	// The control routes read and write any object, so a rule for their paths is not enough.
 	if err == nil && strings.HasPrefix(action.Path, "/_kubepen/") &&

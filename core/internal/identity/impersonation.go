@@ -123,7 +123,7 @@ func modesFor(sender user.Info, wanted *user.DefaultInfo) []mode {
 // check returns Forbidden for the first grant that the sender lacks.
 func (m mode) check(ctx context.Context, sender user.Info, wanted *user.DefaultInfo) error {
 	if m != legacy {
-		action := attributesOf(ctx, sender)
+		action := AttributesOf(ctx, sender)
 		action.Verb = "impersonate-on:" + string(m) + ":" + action.Verb
 		if err := require(ctx, action); err != nil {
 			return err

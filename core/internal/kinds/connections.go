@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
-	"k8s.io/apiserver/pkg/endpoints/filters"
+	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 	api "k8s.io/kubernetes/pkg/apis/core"
 
@@ -73,17 +73,15 @@ func (c connection) Connect(ctx context.Context, name string, _ runtime.Object, 
 
 // authorizeStream asks for the right to create, also when the stream is opened with a GET, as a WebSocket is.
 func (c connection) authorizeStream(ctx context.Context, name string) error {
-	asked, err := filters.GetAuthorizerAttributes(ctx)
-	if err != nil || asked.GetVerb() == "create" {
-		return err
+	who, _ := request.UserFrom(ctx)
+	asked := identity.AttributesOf(ctx, who)
+	if asked.Verb == "create" {
+		return nil
 	}
-	decision, reason, err := identity.Authorizer.Authorize(ctx, creation{asked})
+	asked.Verb = "create"
+	decision, reason, err := identity.Authorizer.Authorize(ctx, asked)
 	if err == nil && decision != authorizer.DecisionAllow {
 		err = apierrors.NewForbidden(c.GroupResource(), name, errors.New(reason))
 	}
 	return err
 }
-
-type creation struct{ authorizer.Attributes }
-
-func (creation) GetVerb() string { return "create" }
