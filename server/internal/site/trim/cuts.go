@@ -49,7 +49,7 @@ var cuts = []cut{
 	{files: plugins + "policy/validating/[ade]*.go", drop: everything},
 	{files: plugins + "policy/validating/plugin.go", drop: everything, keep: "convertv1beta1Variables"},
 	{files: plugins + "policy/mutating/patch/typeconverter.go", drop: everything},
-	{files: "k8s.io/apiserver/pkg/cel/openapi/resolver/d*.go", drop: everything},
+	{files: "k8s.io/apiserver/pkg/cel/openapi/resolver/[cd]*.go", drop: everything},
 	{files: "k8s.io/kubernetes/pkg/registry/admissionregistration/resolver/resolver.go", drop: `discoveryResourceResolver(\..*)?|NewDiscoveryResourceResolver`},
 
 	// A real server's command line, configuration files, audit log, process metrics and peers.
