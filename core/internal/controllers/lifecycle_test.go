@@ -50,6 +50,16 @@ func TestDependentsGoWithTheirOwnersDefinition(t *testing.T) {
 	c.expectNames(v1+"secrets", "")
 }
 
+func TestADependentOfAKindThatIsNotServedIsKept(t *testing.T) {
+	c := start(t, core.Options{})
+	c.create(apps+"deployments", "%s", workload("web", ""))
+	for _, wrong := range []string{"v1", "apps/v1beta2", "extensions/v1beta1"} {
+		c.create(v1+"configmaps", "metadata: {generateName: m-, ownerReferences: [%s]}", strings.Replace(c.reference(apps+"deployments/web"), "apps/v1", wrong, 1))
+	}
+	c.delete(apps + "deployments/web")
+	c.expect(v1+"configmaps", "{.items[*].metadata.ownerReferences[0].name}", "web web web")
+}
+
 func TestNamespaceSaysWhyItWaits(t *testing.T) {
 	const namespace = "/api/v1/namespaces/shop"
 	c := start(t, core.Options{})

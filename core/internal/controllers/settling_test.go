@@ -100,8 +100,6 @@ func (c cluster) own(dependent, owner stored) {
 	}
 }
 
-func (c cluster) revision() string { return c.get(nodes, "{.metadata.resourceVersion}") }
-
 func TestAnyMixOfWritesSettles(t *testing.T) {
 	for seed := range uint64(*seeds) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -129,8 +127,9 @@ func TestAnyMixOfWritesSettles(t *testing.T) {
 			// Controllers that start afresh find nothing that the old ones missed.
 			fresh := cluster{t, c.api.Fork()}
 			defer fresh.api.Close()
-			if fresh.settle(); !slices.EqualFunc(all, fresh.objects(), func(a, b stored) bool { return a.ResourceVersion == b.ResourceVersion }) {
-				t.Errorf("a restart at revision %s found work to do, up to revision %s", c.revision(), fresh.revision())
+			fresh.settle()
+			if diff := cmp.Diff(all, fresh.objects(), cmp.AllowUnexported(stored{})); diff != "" {
+				t.Errorf("a restart found work to do: %s", diff)
 			}
 		})
 	}

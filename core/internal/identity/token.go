@@ -52,8 +52,11 @@ type reference struct {
 // verify returns no error for a token that does not even claim to be a service account's.
 func verify(ctx context.Context, token string, wanted authenticator.Audiences) (*authenticator.Response, bool, error) {
 	parts := strings.SplitN(token, ".", 3)
-	c, isJWT := claimsOf(parts)
-	if !isJWT || !slices.Contains(issuers(ctx), c.Issuer) {
+	c, isJWT := claimsOf[claims](parts)
+	if c.Issuer == legacyIssuer {
+		c.Audiences = Audiences(ctx)
+	}
+	if !isJWT || c.Issuer != legacyIssuer && !slices.Contains(issuers(ctx), c.Issuer) {
 		return nil, false, nil
 	}
 	if !isSigned(ctx, parts[0]+"."+parts[1], parts[2]) {
@@ -63,6 +66,8 @@ func verify(ctx context.Context, token string, wanted authenticator.Audiences) (
 	switch {
 	case len(shared) == 0:
 		return nil, false, fmt.Errorf("token audiences %q is invalid for the target audiences %q", c.Audiences, wanted)
+	case c.Issuer == legacyIssuer:
+		return verifyLegacy(ctx, token, shared)
 	case now.Add(leeway).Before(time.Unix(c.NotBefore, 0)):
 		return nil, false, errors.New("service account token is not valid yet")
 	case now.Add(-leeway).After(time.Unix(c.Expiry, 0)):
@@ -79,7 +84,7 @@ func verify(ctx context.Context, token string, wanted authenticator.Audiences) (
 	return &authenticator.Response{User: info.UserInfo(), Audiences: shared}, true, nil
 }
 
-func claimsOf(parts []string) (c claims, isJWT bool) {
+func claimsOf[Claims any](parts []string) (c Claims, isJWT bool) {
 	if len(parts) != 3 {
 		return c, false
 	}

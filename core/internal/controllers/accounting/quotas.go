@@ -2,6 +2,7 @@ package accounting
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -34,6 +35,19 @@ func quotas() loop.Controller {
 		limit.Status = quota.Status(r.View(), r.Now.Time, old, func(resource schema.GroupResource) bool {
 			return slices.Contains(lifecycle.NamespacedResources(r.View()), resource)
 		})
+		awaitOverduePods(r, old)
 		return loop.UpdateStatus(r, old, limit)
 	}, notice)
+}
+
+// awaitOverduePods has a quota counted again when a Pod has outstayed its deletion, and so no longer counts.
+func awaitOverduePods(r *loop.Run, limit *corev1.ResourceQuota) {
+	if !quota.Watches(limit, corev1.Resource("pods")) {
+		return
+	}
+	for pod := range loop.List[*corev1.Pod](r, limit.Namespace) {
+		if deleted, grace := pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds; deleted != nil && grace != nil {
+			r.Reached(deleted.Add(time.Duration(*grace+1) * time.Second))
+		}
+	}
 }

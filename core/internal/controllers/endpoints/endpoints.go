@@ -6,26 +6,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apimachinery/pkg/util/sets"
-	endpointsapi "k8s.io/kubernetes/pkg/api/v1/endpoints"
 	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
 	netutils "k8s.io/utils/net"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
-	"github.com/kubepen/kubepen/core/internal/store"
 )
-
-// Endpoints is deprecated, but still served and still written by real clusters.
-type (
-	legacy       = corev1.Endpoints      //nolint:staticcheck // As above.
-	legacySubset = corev1.EndpointSubset //nolint:staticcheck // As above.
-)
-
-const legacyController, managedByLabel = "endpoint-controller", "endpoints.kubernetes.io/managed-by"
 
 // backends holds the Pods that have an address and have not ended, by namespace.
 type backends loop.Index[string]
@@ -39,13 +27,30 @@ func Controllers() []loop.Controller {
 		}
 		return []string{pod.Namespace}
 	})
-	return []loop.Controller{{Notices: []loop.Notice{track}}, b.legacyEndpoints(), b.endpointSlices(), mirrors()}
+	return []loop.Controller{
+		{Notices: []loop.Notice{track}},
+		b.legacyEndpoints().As("endpoint-controller"),
+		b.endpointSlices().As("endpointslice-controller"),
+		mirrors().As("endpointslicemirroring-controller"),
+	}
 }
 
 func isBackend(pod *corev1.Pod) bool { return pod.Status.PodIP != "" && !podapi.IsPodTerminal(pod) }
 
 func hasSelector(service *corev1.Service) bool {
 	return len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName
+}
+
+// familiesOf never returns none, though a Service from a snapshot may name none.
+func familiesOf(service *corev1.Service) []corev1.IPFamily {
+	switch {
+	case len(service.Spec.IPFamilies) > 0:
+		return service.Spec.IPFamilies
+	case netutils.IsIPv6String(service.Spec.ClusterIP):
+		return []corev1.IPFamily{corev1.IPv6Protocol}
+	default:
+		return []corev1.IPFamily{corev1.IPv4Protocol}
+	}
 }
 
 func selects(service *corev1.Service, pod *corev1.Pod) bool {
@@ -83,7 +88,7 @@ func (b backends) of(service *corev1.Service, family corev1.IPFamily) (found []b
 		if i < 0 || !selects(service, pod) {
 			continue
 		}
-		e := backend{pod: pod, address: pod.Status.PodIPs[i].IP}
+		e := backend{pod: pod, address: canonical(pod.Status.PodIPs[i].IP)}
 		e.isReady = service.Spec.PublishNotReadyAddresses || podapi.IsPodReady(pod) && pod.DeletionTimestamp == nil
 		if pod.Spec.Subdomain == service.Name {
 			e.hostname = pod.Spec.Hostname
@@ -98,12 +103,17 @@ func (b backends) of(service *corev1.Service, family corev1.IPFamily) (found []b
 	return found
 }
 
+func canonical(address string) string { return netutils.ParseIPSloppy(address).String() }
+
 // targetPort returns zero if the Pod has no port of the name.
 func targetPort(pod *corev1.Pod, port corev1.ServicePort) int32 {
 	if port.TargetPort.Type == intstr.Int {
 		return port.TargetPort.IntVal
 	}
-	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+	for i, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		if i >= len(pod.Spec.Containers) && !podapi.IsRestartableInitContainer(&container) {
+			continue
+		}
 		for _, offered := range container.Ports {
 			if offered.Name == port.TargetPort.StrVal && offered.Protocol == port.Protocol {
 				return offered.ContainerPort
@@ -121,69 +131,22 @@ func labelsFor(service *corev1.Service, own labels.Set) labels.Set {
 	return all
 }
 
-// save creates an object if there is no old one, and otherwise updates it if it differs. Either is stamped with the time.
-func save[T store.Object](r *loop.Run, exists bool, old, object T) (err error) {
-	if exists && equality.Semantic.DeepEqual(old, object) {
-		return nil
+// triggerTime returns when the change happened that is about to be published, or zero if no object tells. That is
+// the Service's creation at first, and later the earliest change of readiness among Pods that are news.
+func triggerTime(service *corev1.Service, isFirst bool, found []backend, isNews func(backend) bool) (earliest time.Time) {
+	if isFirst {
+		return service.CreationTimestamp.Time
 	}
-	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{corev1.EndpointsLastChangeTriggerTime: r.Now.UTC().Format(time.RFC3339)}))
-	if exists {
-		_, err = loop.Update(r, old, object)
-	} else {
-		_, err = loop.Create(r, object)
+	for _, e := range found {
+		if ready := podapi.GetPodReadyCondition(e.pod.Status); ready != nil && isNews(e) && (earliest.IsZero() || ready.LastTransitionTime.Time.Before(earliest)) {
+			earliest = ready.LastTransitionTime.Time
+		}
 	}
-	return err
+	return earliest
 }
 
-func (b backends) legacyEndpoints() loop.Controller {
-	// A deleted Service takes its Endpoints along, whoever wrote them.
-	deleted := sets.New[store.Key]()
-	notice := func(q loop.Queue, change store.Change) {
-		switch entry := change.Latest(); entry.Object.(type) {
-		case *corev1.Service:
-			if q.Add(entry.Key); change.After == nil {
-				deleted.Insert(entry.Key)
-			}
-		case *legacy:
-			q.Add(loop.Key[*corev1.Service](entry.Namespace, entry.Name))
-		}
+func stamp(object *metav1.ObjectMeta, trigger time.Time) {
+	if delete(object.Annotations, corev1.EndpointsLastChangeTriggerTime); !trigger.IsZero() {
+		metav1.SetMetaDataAnnotation(object, corev1.EndpointsLastChangeTriggerTime, trigger.UTC().Format(time.RFC3339))
 	}
-	return loop.Controller{Component: legacyController, Notices: []loop.Notice{notice, loop.On(addServices)}, Sync: func(r *loop.Run, key store.Key) error {
-		defer deleted.Delete(key)
-		service, old := loop.Get[*corev1.Service](r, key.Namespace, key.Name), loop.Get[*legacy](r, key.Namespace, key.Name)
-		switch {
-		case service == nil && old != nil && (deleted.Has(key) || old.Labels[managedByLabel] == legacyController):
-			return r.Delete(old)
-		case service == nil || !hasSelector(service):
-			return nil
-		}
-		endpoints := &legacy{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
-		if old != nil {
-			endpoints = old.DeepCopy()
-		}
-		endpoints.Labels = labelsFor(service, labels.Set{managedByLabel: legacyController})
-		b.fill(endpoints, service)
-		return save(r, old != nil, old, endpoints)
-	}}
-}
-
-func (b backends) fill(endpoints *legacy, service *corev1.Service) {
-	const capacity = 1000
-	var ready, unready []legacySubset
-	for _, e := range b.of(service, service.Spec.IPFamilies[0]) {
-		addresses := []corev1.EndpointAddress{{IP: e.address, Hostname: e.hostname, NodeName: &e.pod.Spec.NodeName, TargetRef: e.reference()}}
-		switch {
-		case len(e.ports) == 0 && len(service.Spec.Ports) > 0:
-		case e.isReady:
-			ready = append(ready, legacySubset{Addresses: addresses, Ports: e.ports})
-		case e.pod.DeletionTimestamp == nil:
-			unready = append(unready, legacySubset{NotReadyAddresses: addresses, Ports: e.ports})
-		}
-	}
-	subsets := slices.Concat(ready, unready)
-	if delete(endpoints.Annotations, corev1.EndpointsOverCapacity); len(subsets) > capacity {
-		subsets = subsets[:capacity]
-		metav1.SetMetaDataAnnotation(&endpoints.ObjectMeta, corev1.EndpointsOverCapacity, "truncated")
-	}
-	endpoints.Subsets = endpointsapi.RepackSubsets(subsets)
 }

@@ -19,19 +19,26 @@ import (
 
 // Controllers returns the controllers of the mode lifecycle.
 func Controllers() []loop.Controller {
-	return []loop.Controller{garbageCollector(), namespaces(), claimProtection(), volumeProtection(), classProtection(), roleAggregation()}
+	return []loop.Controller{
+		garbageCollector().As("generic-garbage-collector"),
+		namespaces().As("namespace-controller"),
+		claimProtection().As("pvc-protection-controller"),
+		volumeProtection().As("pv-protection-controller"),
+		classProtection().As("volumeattributesclass-protection-controller"),
+		roleAggregation().As(aggregator),
+	}
 }
 
 // collector deletes objects whose owners are gone, and serves the finalizers of orphan and foreground deletion.
 type collector struct {
 	// deleted holds owners that were seen to go and still have dependents. Their definition may have gone with them.
-	deleted sets.Set[types.UID]
+	deleted map[types.UID]*store.Entry
 	// undecided holds objects with an owner of a kind that is not served. They are kept, unless it comes to be.
 	undecided sets.Set[store.Key]
 }
 
 func garbageCollector() loop.Controller {
-	c := &collector{sets.New[types.UID](), sets.New[store.Key]()}
+	c := &collector{map[types.UID]*store.Entry{}, sets.New[store.Key]()}
 	return loop.Controller{Component: "garbage-collector-controller", Notices: []loop.Notice{c.notice}, Sync: c.sync}
 }
 
@@ -57,7 +64,7 @@ func (c *collector) notice(q loop.Queue, change store.Change) {
 	if isGone {
 		c.undecided.Delete(before.Key)
 		for _, dependent := range q.Dependents(before.Object.GetUID()) {
-			c.deleted.Insert(before.Object.GetUID())
+			c.deleted[before.Object.GetUID()] = before
 			q.Add(dependent.Key)
 		}
 	}
@@ -91,7 +98,7 @@ func (c *collector) notice(q loop.Queue, change store.Change) {
 func (c *collector) releaseOwners(q loop.Queue, namespace string, owners []metav1.OwnerReference) {
 	for _, reference := range owners {
 		if len(q.Dependents(reference.UID)) == 0 {
-			c.deleted.Delete(reference.UID)
+			delete(c.deleted, reference.UID)
 		}
 		if owner, _ := findOwner(q.View(), namespace, reference); isDeletingDependents(owner) {
 			q.Add(owner.Key)
@@ -186,7 +193,7 @@ func (c *collector) collect(r *loop.Run, entry *store.Entry) error {
 		case outcome == ownerNeedsNamespace:
 			warnOfNamespace(r, entry, reference)
 			return nil
-		case outcome == kindNotServed && !c.deleted.Has(reference.UID):
+		case outcome == kindNotServed && !c.wentWithItsKind(r.View(), reference):
 			c.undecided.Insert(entry.Key)
 			return nil
 		case owner == nil || isDeletingDependents(owner):
@@ -194,7 +201,7 @@ func (c *collector) collect(r *loop.Run, entry *store.Entry) error {
 		default:
 			isKept = true
 		}
-		if owner == nil && !c.deleted.Has(reference.UID) {
+		if owner == nil && c.deleted[reference.UID] == nil {
 			warnOfNamespace(r, entry, reference)
 		}
 	}
@@ -219,6 +226,15 @@ func (c *collector) collect(r *loop.Run, entry *store.Entry) error {
 		policy = metav1.DeletePropagationForeground
 	}
 	return r.DeleteWith(object, metav1.DeleteOptions{PropagationPolicy: &policy})
+}
+
+// wentWithItsKind reports whether a reference to a kind that is not served named its owner rightly while it was.
+func (c *collector) wentWithItsKind(view store.View, reference metav1.OwnerReference) bool {
+	owner := c.deleted[reference.UID]
+	if owner == nil || owner.Name != reference.Name || catalog.FindStored(view, owner) != nil {
+		return false
+	}
+	return owner.Object.GetObjectKind().GroupVersionKind().GroupKind() == schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).GroupKind()
 }
 
 func unblockOwners(r *loop.Run, object store.Object) error {

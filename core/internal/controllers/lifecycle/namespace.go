@@ -54,10 +54,10 @@ func syncNamespace(r *loop.Run, key store.Key) error {
 	}
 	if len(left.resources) > 0 {
 		// The real controller reports no remains at this stage.
-		return errors.Join(report(r, namespace, remains{failures: left.failures}), errors.Join(left.failures...))
+		return report(r, namespace, remains{})
 	}
 	for _, resource := range NamespacedResources(r.View()) {
-		if !left.empty(r, resource, key.Name) {
+		if resource != pods && !left.empty(r, resource, key.Name) {
 			return nil
 		}
 	}
@@ -83,13 +83,15 @@ func NamespacedResources(view store.View) (resources []schema.GroupResource) {
 
 // empty deletes a resource's objects and counts those that stay. It reports whether it got through all of them.
 func (left *remains) empty(r *loop.Run, resource schema.GroupResource, namespace string) bool {
-	read, hasFailed := 0, false
+	read := 0
 	for entry := range r.View().List(resource, namespace) {
 		if read++; r.Spent(read) {
 			return false
 		}
-		if err := remove(r, entry); err != nil && !hasFailed {
-			left.failures, hasFailed = append(left.failures, err), true
+		if err := remove(r, entry); err != nil {
+			// As upstream, a refusal ends the resource's turn, and is reported in place of what is left of it.
+			left.failures = append(left.failures, err)
+			return true
 		}
 	}
 	for entry := range r.View().List(resource, namespace) {
@@ -172,6 +174,7 @@ func finalize(r *loop.Run, old *corev1.Namespace) error {
 	}
 	namespace := old.DeepCopy()
 	namespace.Spec.Finalizers = slices.DeleteFunc(namespace.Spec.Finalizers, func(name corev1.FinalizerName) bool { return name == corev1.FinalizerKubernetes })
+	slices.Sort(namespace.Spec.Finalizers)
 	target, _ := r.Target(namespace)
 	target.Subresource = "finalize"
 	_, err := r.Client.Send(r, http.MethodPut, target, namespace)

@@ -55,7 +55,7 @@ func claimProtection() loop.Controller {
 		for _, claim := range ClaimsOf(pod) {
 			q.Add(claim)
 		}
-	})).As("pvc-protection-controller")
+	}))
 }
 
 // holds reports whether a Pod that names a claim keeps it from being deleted.
@@ -89,7 +89,7 @@ func reportUse(r *loop.Run, old *corev1.PersistentVolumeClaim, isUsed bool) erro
 func volumeProtection() loop.Controller {
 	return loop.For("", func(r *loop.Run, volume *corev1.PersistentVolume) error {
 		return protect(r, volume, "kubernetes.io/pv-protection", func() bool { return volume.Status.Phase == corev1.VolumeBound })
-	}).As("pv-protection-controller")
+	})
 }
 
 func classProtection() loop.Controller {
@@ -104,7 +104,7 @@ func classProtection() loop.Controller {
 	}
 	return loop.For("", func(r *loop.Run, class *storagev1.VolumeAttributesClass) error {
 		return protect(r, class, "kubernetes.io/vac-protection", func() bool { return len(users[class.Name]) > 0 })
-	}, notice).As("volumeattributesclass-protection-controller")
+	}, notice)
 }
 
 func attributesClasses(entry *store.Entry) (names []string) {

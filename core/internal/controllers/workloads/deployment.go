@@ -43,7 +43,7 @@ func (o orphans) deployments() loop.Controller {
 	selectorOf := func(d *appsv1.Deployment) labels.Selector { return loop.Selector(d.Spec.Selector) }
 	return loop.For("deployment-controller", func(r *loop.Run, old *appsv1.Deployment) error {
 		ro := &rollout{family: family{r, o, old, selectorOf(old)}, d: old.DeepCopy()}
-		sets, ok, err := children[*appsv1.ReplicaSet](ro.family, nil)
+		sets, ok, err := children(ro.family, claim[*appsv1.ReplicaSet]{})
 		if !ok {
 			return err
 		}
@@ -71,13 +71,17 @@ func (ro *rollout) sync() error {
 		return nil
 	}
 	ro.notePause()
+	revision, isRolledBack := ro.rollbackTarget()
+	if isRolledBack && !ro.d.Spec.Paused {
+		return ro.rollBack(revision)
+	}
 	isScaled := slices.ContainsFunc(ro.sets, func(set *appsv1.ReplicaSet) bool {
 		desired, known := annotatedNumber(set, desiredAnnotation)
 		return size(set) > 0 && known && desired != ro.desired()
 	})
 	if ro.d.Spec.Paused || isScaled {
 		err := ro.scale()
-		if err == nil && ro.d.Spec.Paused {
+		if err == nil && ro.d.Spec.Paused && !isRolledBack {
 			err = ro.trimHistory()
 		}
 		ro.countReplicas()
@@ -97,13 +101,14 @@ func (ro *rollout) sync() error {
 	return nil
 }
 
+func withoutHash(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+	template.Labels = maps.Clone(template.Labels)
+	delete(template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+	return template
+}
+
 func (ro *rollout) hasTemplate(set *appsv1.ReplicaSet) bool {
-	bare := func(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
-		template.Labels = maps.Clone(template.Labels)
-		delete(template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-		return template
-	}
-	return equality.Semantic.DeepEqual(bare(set.Spec.Template), bare(ro.d.Spec.Template))
+	return equality.Semantic.DeepEqual(withoutHash(set.Spec.Template), withoutHash(ro.d.Spec.Template))
 }
 
 func (ro *rollout) olderSets() []*appsv1.ReplicaSet {
@@ -124,16 +129,25 @@ func annotate(object *metav1.ObjectMeta, annotation string, number int64) {
 	metav1.SetMetaDataAnnotation(object, annotation, strconv.FormatInt(number, 10))
 }
 
+// isInherited reports whether an annotation passes between a Deployment and its sets.
+func isInherited(annotation string) bool {
+	own := []string{corev1.LastAppliedConfigAnnotation, revisionAnnotation, historyAnnotation, desiredAnnotation, maximumAnnotation, appsv1.DeprecatedRollbackTo}
+	return !slices.Contains(own, annotation)
+}
+
+func inherit(object *metav1.ObjectMeta, annotations map[string]string) {
+	for name, value := range annotations {
+		if isInherited(name) {
+			metav1.SetMetaDataAnnotation(object, name, value)
+		}
+	}
+}
+
 // markAsLatest gives a set the Deployment's annotations and a revision above all others. For a set that
 // had one before, this is what a rollback amounts to.
 func (ro *rollout) markAsLatest(set *appsv1.ReplicaSet) {
 	const historyLength = 2000
-	own := []string{corev1.LastAppliedConfigAnnotation, revisionAnnotation, historyAnnotation, desiredAnnotation, maximumAnnotation, appsv1.DeprecatedRollbackTo}
-	for name, value := range ro.d.Annotations {
-		if !slices.Contains(own, name) {
-			metav1.SetMetaDataAnnotation(&set.ObjectMeta, name, value)
-		}
-	}
+	inherit(&set.ObjectMeta, ro.d.Annotations)
 	set.Spec.MinReadySeconds = ro.d.Spec.MinReadySeconds
 	next := int64(1)
 	for _, older := range ro.olderSets() {
@@ -173,8 +187,9 @@ func (ro *rollout) change(set *appsv1.ReplicaSet, edit func(*appsv1.ReplicaSet))
 }
 
 // createLatest makes the set for the Deployment's template, unless there is one.
-func (ro *rollout) createLatest(replicas int64) error {
+func (ro *rollout) createLatest() error {
 	const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
+	replicas := ro.firstSize()
 	for ro.latest == nil {
 		hash := templateHash(&ro.d.Spec.Template, ro.d.Status.CollisionCount)
 		set := &appsv1.ReplicaSet{Spec: appsv1.ReplicaSetSpec{

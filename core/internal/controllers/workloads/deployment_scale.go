@@ -81,12 +81,21 @@ func (ro *rollout) shrink(budget int64, spare func(*appsv1.ReplicaSet) int64) er
 	return nil
 }
 
+// firstSize returns the size with which the set of a new template starts.
+func (ro *rollout) firstSize() int64 {
+	if ro.d.Spec.Strategy.RollingUpdate == nil {
+		return ro.desired()
+	}
+	_, most := ro.bounds()
+	return min(max(0, most-sum(ro.sets, size)), ro.desired())
+}
+
 // roll takes one step of a rolling update.
 func (ro *rollout) roll() error {
 	fewest, most := ro.bounds()
 	room := max(0, most-sum(ro.sets, size))
 	if ro.latest == nil {
-		return ro.createLatest(min(room, ro.desired()))
+		return ro.createLatest()
 	}
 	if wanted := min(size(ro.latest)+room, ro.desired()); wanted != size(ro.latest) {
 		return ro.resize(ro.latest, wanted)
@@ -113,7 +122,7 @@ func (ro *rollout) recreate() error {
 			return nil
 		}
 	}
-	if err := ro.createLatest(ro.desired()); err != nil || size(ro.latest) == ro.desired() {
+	if err := ro.createLatest(); err != nil || size(ro.latest) == ro.desired() {
 		return err
 	}
 	return ro.resize(ro.latest, ro.desired())

@@ -131,6 +131,12 @@ func (ro *rollout) reportFailure() {
 	for _, set := range sets {
 		if i := slices.IndexFunc(set.Status.Conditions, isReplicaFailure); i >= 0 {
 			failure := set.Status.Conditions[i]
+			if ro.condition(appsv1.DeploymentReplicaFailure) == nil {
+				ro.d.Status.Conditions = append(ro.d.Status.Conditions, appsv1.DeploymentCondition{
+					Type: appsv1.DeploymentReplicaFailure, Status: failure.Status, Reason: failure.Reason, Message: failure.Message,
+					LastUpdateTime: failure.LastTransitionTime, LastTransitionTime: failure.LastTransitionTime,
+				})
+			}
 			ro.setCondition(appsv1.DeploymentReplicaFailure, failure.Status, failure.Reason, failure.Message)
 			return
 		}

@@ -2,19 +2,15 @@
 package workloads
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
-	"k8s.io/kubernetes/pkg/apis/core/helper"
 	"k8s.io/kubernetes/pkg/apis/core/validation"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
@@ -26,38 +22,16 @@ func Controllers() []loop.Controller {
 	o := orphans{}
 	return []loop.Controller{
 		{Notices: []loop.Notice{o.notice}},
-		o.replicaSets(), o.replicationControllers(), o.deployments(), o.statefulSets(), o.daemonSets(),
-		o.jobs(), untrackedPods(), expiredJobs(), cronJobs(),
+		o.replicaSets().As("replicaset-controller"),
+		o.replicationControllers().As("replication-controller"),
+		o.deployments().As("deployment-controller"),
+		o.statefulSets().As("statefulset-controller"),
+		o.daemonSets().As("daemon-set-controller"),
+		o.jobs().As("job-controller"),
+		untrackedPods().As("job-controller"),
+		expiredJobs().As("ttl-after-finished-controller"),
+		cronJobs().As("cronjob-controller"),
 	}
-}
-
-// orphans holds the objects that have no controller and could be adopted, under a key with no name.
-type orphans loop.Index[store.Key]
-
-func (o orphans) notice(_ loop.Queue, change store.Change) {
-	loop.Index[store.Key](o).Update(change, func(entry *store.Entry) []store.Key {
-		switch entry.Object.(type) {
-		case *corev1.Pod, *appsv1.ReplicaSet, *appsv1.ControllerRevision:
-			if metav1.GetControllerOfNoCopy(entry.Object) == nil && entry.Object.GetDeletionTimestamp() == nil {
-				return []store.Key{{Resource: entry.Resource, Namespace: entry.Namespace}}
-			}
-		}
-		return nil
-	})
-}
-
-// onChild queues the controller of a Child that changes, or every Owner that could adopt it if it has none.
-func onChild[Child, Owner store.Object](selectorOf func(Owner) labels.Selector) loop.Notice {
-	return loop.On(func(q loop.Queue, child Child) {
-		if loop.AddController[Owner](q, child) {
-			return
-		}
-		for owner := range loop.List[Owner](q, child.GetNamespace()) {
-			if selectorOf(owner).Matches(labels.Set(child.GetLabels())) {
-				q.Add(loop.Key[Owner](owner.GetNamespace(), owner.GetName()))
-			}
-		}
-	})
 }
 
 // family is one sync of an object that controls those which its selector matches.
@@ -73,31 +47,6 @@ func (f family) reference() metav1.OwnerReference {
 }
 
 func (f family) isDeleted() bool { return f.owner.GetDeletionTimestamp() != nil }
-
-// children returns the family's objects of one type, for which belongs, if given, must hold too. It first adopts
-// and releases what it should, and is not ok if there were any: those writes queue the owner again.
-func children[T store.Object](f family, belongs func(T) bool) (owned []T, ok bool, err error) {
-	matches := func(child T) bool {
-		return f.selector.Matches(labels.Set(child.GetLabels())) && (belongs == nil || belongs(child))
-	}
-	before := f.View().Revision
-	for _, child := range loop.Only[T](f.Dependents(f.owner.GetUID())) {
-		switch {
-		case !metav1.IsControlledBy(child, f.owner) || child.GetNamespace() != f.owner.GetNamespace():
-		case matches(child):
-			owned = append(owned, child)
-		case !f.isDeleted() && !f.Spent(0):
-			err = errors.Join(err, f.RemoveOwners(child, f.owner.GetUID()))
-		}
-	}
-	for _, child := range loop.Only[T](f.orphans[loop.Key[T](f.owner.GetNamespace(), "")]) {
-		if !f.isDeleted() && matches(child) && !f.Spent(0) {
-			others := slices.DeleteFunc(slices.Clone(child.GetOwnerReferences()), func(owner metav1.OwnerReference) bool { return owner.UID == f.owner.GetUID() })
-			err = errors.Join(err, f.SetOwners(child, slices.Insert(others, 0, f.reference())))
-		}
-	}
-	return owned, err == nil && f.View().Revision == before, err
-}
 
 // create stores a child. One that the selector does not match would be released and made again without end.
 func create[T store.Object](f family, child T) (T, error) {
@@ -134,18 +83,18 @@ func (f family) createPod(pod *corev1.Pod) error {
 }
 
 func (f family) deletePod(pod *corev1.Pod) error {
-	err := f.DeleteWith(pod, metav1.DeleteOptions{})
-	if err != nil {
+	if err := f.DeleteWith(pod, metav1.DeleteOptions{}); err != nil {
 		f.Warn(f.owner, "FailedDelete", "Error deleting: %v", err)
-	} else {
-		f.Normal(f.owner, "SuccessfulDelete", "Deleted pod: %s", pod.Name)
+		return fmt.Errorf("unable to delete pods: %w", err)
 	}
-	return err
+	f.Normal(f.owner, "SuccessfulDelete", "Deleted pod: %s", pod.Name)
+	return nil
 }
 
 // isAvailable reports whether a Pod has been ready for long enough, and has the owner synced when it will have been.
 func (f family) isAvailable(pod *corev1.Pod, minReadySeconds int32) bool {
-	return podapi.IsPodReady(pod) && (minReadySeconds == 0 || f.Reached(readySince(pod).Add(seconds(minReadySeconds))))
+	since := readySince(pod)
+	return podapi.IsPodReady(pod) && (minReadySeconds == 0 || !since.IsZero() && f.Reached(since.Add(seconds(minReadySeconds))))
 }
 
 func readySince(pod *corev1.Pod) time.Time {
@@ -156,6 +105,8 @@ func readySince(pod *corev1.Pod) time.Time {
 }
 
 func seconds(count int32) time.Duration { return time.Duration(count) * time.Second }
+
+func isKept(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil }
 
 func isActive(pod *corev1.Pod) bool {
 	return !podapi.IsPodTerminal(pod) && pod.DeletionTimestamp == nil
@@ -174,6 +125,9 @@ func filter[T any](all []T, wanted func(T) bool) (kept []T) {
 	return kept
 }
 
+// upTo returns the first few of a list. The limit may be negative.
+func upTo[T any](limit int, all []T) []T { return all[:max(0, min(limit, len(all)))] }
+
 func count[T any](all []T, wanted func(T) bool) (total int32) {
 	for _, one := range all {
 		if wanted(one) {
@@ -181,41 +135,4 @@ func count[T any](all []T, wanted func(T) bool) (total int32) {
 		}
 	}
 	return total
-}
-
-// byExpendability returns Pods in the order in which they are given up: those that do least for users first.
-func byExpendability(pods []*corev1.Pod) []*corev1.Pod {
-	type ranked struct {
-		pod  *corev1.Pod
-		rank [6]int64
-	}
-	neighbours := map[string]int64{}
-	for _, pod := range pods {
-		neighbours[pod.Spec.NodeName]++
-	}
-	all := make([]ranked, len(pods))
-	for i, pod := range pods {
-		var stage, restarts int64
-		for _, reached := range []bool{pod.Spec.NodeName != "", pod.Status.Phase == corev1.PodRunning, podapi.IsPodReady(pod)} {
-			if reached {
-				stage++
-			}
-		}
-		for _, container := range pod.Status.ContainerStatuses {
-			restarts = max(restarts, int64(container.RestartCount))
-		}
-		cost, _ := helper.GetDeletionCostFromPodAnnotations(pod.Annotations)
-		all[i] = ranked{pod, [...]int64{stage, int64(cost), -neighbours[pod.Spec.NodeName], -readySince(pod).Unix(), -restarts, -pod.CreationTimestamp.Unix()}}
-	}
-	slices.SortFunc(all, func(a, b ranked) int {
-		if order := slices.Compare(a.rank[:], b.rank[:]); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.pod.Name, b.pod.Name)
-	})
-	sorted := make([]*corev1.Pod, len(all))
-	for i := range all {
-		sorted[i] = all[i].pod
-	}
-	return sorted
 }

@@ -22,9 +22,15 @@ import (
 type batch struct {
 	family
 	// job is a copy, whose status is stored at the end.
-	job               *batchv1.Job
-	pods              []*corev1.Pod
-	completed, failed indexes
+	job  *batchv1.Job
+	pods []*corev1.Pod
+
+	// The rest takes in the Pods that have ended and are yet to be counted.
+	successes, failures int32
+	completed, failed   indexes
+	streak              streak
+	// replaceable is by index.
+	replaceable map[int]*corev1.Pod
 }
 
 func (o orphans) jobs() loop.Controller {
@@ -34,7 +40,7 @@ func (o orphans) jobs() loop.Controller {
 			return nil
 		}
 		b := &batch{family: family{r, o, old, selectorOf(old)}, job: old.DeepCopy()}
-		pods, ok, err := children[*corev1.Pod](b.family, nil)
+		pods, ok, err := children(b.family, claim[*corev1.Pod]{})
 		if !ok {
 			return err
 		}
@@ -69,8 +75,12 @@ func ending(job *batchv1.Job) *batchv1.JobCondition {
 
 func (b *batch) setCondition(kind batchv1.JobConditionType, status corev1.ConditionStatus, reason, message string) {
 	condition := batchv1.JobCondition{Type: kind, Status: status, Reason: reason, Message: message, LastProbeTime: b.Now, LastTransitionTime: b.Now}
-	conditions := slices.DeleteFunc(b.job.Status.Conditions, func(other batchv1.JobCondition) bool { return other.Type == kind })
-	b.job.Status.Conditions = append(conditions, condition)
+	conditions := b.job.Status.Conditions
+	if i := slices.IndexFunc(conditions, func(other batchv1.JobCondition) bool { return other.Type == kind }); i >= 0 {
+		conditions[i] = condition
+	} else {
+		b.job.Status.Conditions = append(conditions, condition)
+	}
 }
 
 func (b *batch) isSuspended() bool { return ptr.Deref(b.job.Spec.Suspend, false) }
@@ -82,26 +92,30 @@ func (b *batch) verdict() *batchv1.JobCondition {
 
 func (b *batch) sync() error {
 	status, active := &b.job.Status, filter(b.pods, isActive)
-	status.UncountedTerminatedPods = &batchv1.UncountedTerminatedPods{}
+	b.countUncounted()
 	status.Active, status.Ready, status.Terminating = int32(len(active)), new(count(active, podapi.IsPodReady)), new(count(b.pods, isTerminating))
-	if b.verdict() == nil {
-		b.noteSuspension()
+	if status.StartTime == nil && !b.isSuspended() {
+		status.StartTime = &b.Now
 	}
-	if done, err := b.countEnded(); !done || err != nil {
-		return err
-	}
-	if b.verdict() == nil {
+	if b.tally(); b.verdict() == nil {
 		b.judge()
 	}
-	switch verdict := b.verdict(); {
-	case verdict != nil && len(active) > 0:
-		return b.stop(active, verdict.Type == batchv1.JobFailureTarget)
+	verdict := b.verdict()
+	if verdict != nil {
+		if err := b.stop(active); err != nil || status.Active > 0 {
+			return err
+		}
+	}
+	switch done, err := b.countEnded(); {
+	case !done || err != nil:
+		return err
 	case verdict != nil && *status.Terminating == 0:
 		b.finish(*verdict)
-		return nil
+		return keepStreak(b.Run, string(b.job.UID), streak{})
 	case verdict != nil || b.isDeleted():
 		return nil
 	default:
+		defer b.noteSuspension()
 		return b.staff(active)
 	}
 }
@@ -116,8 +130,6 @@ func (b *batch) noteSuspension() {
 		b.setCondition(batchv1.JobSuspended, corev1.ConditionFalse, "JobResumed", "Job resumed")
 		b.Normal(b.job, "Resumed", "Job resumed")
 		b.job.Status.StartTime = &b.Now
-	case !b.isSuspended() && b.job.Status.StartTime == nil:
-		b.job.Status.StartTime = &b.Now
 	}
 }
 
@@ -130,9 +142,15 @@ func (b *batch) judge() {
 	succeed := func(reason, message string) {
 		b.setCondition(batchv1.JobSuccessCriteriaMet, corev1.ConditionTrue, reason, message)
 	}
+	for _, pod := range filter(b.pods, b.hasFailed) {
+		if action, cause := b.failureAction(pod); action == batchv1.PodFailurePolicyActionFailJob {
+			fail(batchv1.JobReasonPodFailurePolicy, cause)
+			return
+		}
+	}
 	deadline := seconds(int32(min(ptr.Deref(spec.ActiveDeadlineSeconds, 0), math.MaxInt32)))
 	switch rule := b.metSuccessRule(); {
-	case status.Failed > *spec.BackoffLimit || b.restarts() >= max(1, *spec.BackoffLimit):
+	case b.failures > *spec.BackoffLimit || b.restarts() >= max(1, *spec.BackoffLimit):
 		fail(batchv1.JobReasonBackoffLimitExceeded, "Job has reached the specified backoff limit")
 	case spec.ActiveDeadlineSeconds != nil && !b.isSuspended() && b.Reached(status.StartTime.Add(deadline)):
 		fail(batchv1.JobReasonDeadlineExceeded, "Job was active longer than specified deadline")
@@ -142,7 +160,7 @@ func (b *batch) judge() {
 		fail(batchv1.JobReasonFailedIndexes, "Job has failed indexes")
 	case rule >= 0:
 		succeed(batchv1.JobReasonSuccessPolicy, "Matched rules at index "+strconv.Itoa(rule))
-	case status.Active == 0 && status.Succeeded >= ptr.Deref(spec.Completions, 1):
+	case status.Active == 0 && b.successes >= ptr.Deref(spec.Completions, 1):
 		succeed(batchv1.JobReasonCompletionsReached, "Reached expected number of succeeded pods")
 	}
 }
@@ -176,6 +194,9 @@ func (b *batch) finish(verdict batchv1.JobCondition) {
 		return
 	}
 	b.setCondition(batchv1.JobComplete, corev1.ConditionTrue, verdict.Reason, verdict.Message)
+	if wanted := b.job.Spec.Completions; wanted != nil && b.job.Status.Succeeded > *wanted {
+		b.Warn(b.job, "TooManySucceededPods", "Too many succeeded pods running after completion count reached")
+	}
 	b.Normal(b.job, "Completed", "Job completed")
 	b.job.Status.CompletionTime = &b.Now
 	// The clock may have been set back.
@@ -184,34 +205,11 @@ func (b *batch) finish(verdict batchv1.JobCondition) {
 	}
 }
 
-// untrackedPods takes the tracking finalizer off Pods that no Job will count.
-func untrackedPods() loop.Controller {
-	onJob := loop.OnChange(func(q loop.Queue, before, after *batchv1.Job) {
-		if before != nil && (after == nil || after.UID != before.UID || ending(after) != nil || after.DeletionTimestamp != nil) {
-			for _, pod := range filter(loop.Only[*corev1.Pod](q.Dependents(before.UID)), isTracked) {
-				q.Add(loop.Key[*corev1.Pod](pod.Namespace, pod.Name))
-			}
-		}
-	})
-	return loop.For("", func(r *loop.Run, pod *corev1.Pod) error {
-		if !isTracked(pod) {
-			return nil
-		}
-		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-			job := loop.Get[*batchv1.Job](r, pod.Namespace, owner.Name)
-			if owner.Kind != "Job" || job != nil && job.UID == owner.UID && (isForeign(job) || ending(job) == nil && job.DeletionTimestamp == nil) {
-				return nil
-			}
-		}
-		return r.RemoveFinalizer(pod, batchv1.JobTrackingFinalizer)
-	}, onJob)
-}
-
 // expiredJobs deletes each finished Job once its time to live is over.
 func expiredJobs() loop.Controller {
 	return loop.For("", func(r *loop.Run, job *batchv1.Job) error {
 		ended, lifetime := ending(job), job.Spec.TTLSecondsAfterFinished
-		if ended == nil || lifetime == nil || job.DeletionTimestamp != nil || !r.Reached(ended.LastTransitionTime.Add(seconds(*lifetime))) {
+		if ended == nil || ended.LastTransitionTime.IsZero() || lifetime == nil || job.DeletionTimestamp != nil || !r.Reached(ended.LastTransitionTime.Add(seconds(*lifetime))) {
 			return nil
 		}
 		return r.DeleteWith(job, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)})

@@ -7,8 +7,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
+	"k8s.io/kubernetes/pkg/apis/core/helper"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 )
@@ -55,7 +57,7 @@ func (o orphans) replicationControllers() loop.Controller {
 
 // replicate moves the number of Pods towards the spec's, and writes into status what it found.
 func (f family) replicate(spec *appsv1.ReplicaSetSpec, status *appsv1.ReplicaSetStatus) error {
-	pods, ok, err := children[*corev1.Pod](f, nil)
+	pods, ok, err := children(f, claim[*corev1.Pod]{isFixed: func(pod *corev1.Pod) bool { return !isActive(pod) }})
 	if !ok {
 		return err
 	}
@@ -69,7 +71,7 @@ func (f family) replicate(spec *appsv1.ReplicaSetSpec, status *appsv1.ReplicaSet
 		reason, err = "FailedCreate", f.createPod(f.newPod(&spec.Template))
 	}
 	if missing < 0 {
-		for _, pod := range byExpendability(active)[:-missing] {
+		for _, pod := range byExpendability(active, f.replicaWorth())[:-missing] {
 			if err != nil || f.Spent(len(pods)) {
 				break
 			}
@@ -93,6 +95,22 @@ func (f family) replicate(spec *appsv1.ReplicaSetSpec, status *appsv1.ReplicaSet
 		})
 	}
 	return err
+}
+
+// replicaWorth is a Pod's deletion cost, and then how few Pods of all its Deployment's sets share its Node.
+func (f family) replicaWorth() func(*corev1.Pod) (first, second int64) {
+	crowd := map[string]int64{}
+	if above := metav1.GetControllerOfNoCopy(f.owner); above != nil {
+		for _, set := range loop.Only[*appsv1.ReplicaSet](f.Dependents(above.UID)) {
+			for _, pod := range filter(loop.Only[*corev1.Pod](f.Dependents(set.UID)), isActive) {
+				crowd[pod.Spec.NodeName]++
+			}
+		}
+	}
+	return func(pod *corev1.Pod) (first, second int64) {
+		cost, _ := helper.GetDeletionCostFromPodAnnotations(pod.Annotations)
+		return int64(cost), -crowd[pod.Spec.NodeName]
+	}
 }
 
 func isReplicaFailure(condition appsv1.ReplicaSetCondition) bool {

@@ -13,6 +13,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -23,6 +24,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+	"github.com/kubepen/kubepen/core/internal/scheme"
 )
 
 // The hashes are upstream's, so that ReplicaSets and revisions get the names that a real cluster gives them.
@@ -54,8 +56,11 @@ type history struct {
 }
 
 func (f family) history() (history, bool, error) {
-	revisions, ok, err := children[*appsv1.ControllerRevision](f, nil)
-	slices.SortStableFunc(revisions, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(a.Revision, b.Revision) })
+	_, isStateful := f.owner.(*appsv1.StatefulSet)
+	revisions, ok, err := children(f, claim[*appsv1.ControllerRevision]{keepsStrays: isStateful})
+	slices.SortStableFunc(revisions, func(a, b *appsv1.ControllerRevision) int {
+		return cmp.Or(cmp.Compare(a.Revision, b.Revision), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
+	})
 	return history{f, revisions}, ok, err
 }
 
@@ -72,6 +77,22 @@ func templatePatch(template *corev1.PodTemplateSpec) ([]byte, error) {
 func templateIn(revision *appsv1.ControllerRevision) (*corev1.PodTemplateSpec, error) {
 	var patch appsv1.StatefulSet
 	return &patch.Spec.Template, json.Unmarshal(revision.Data.Raw, &patch)
+}
+
+// latestLike returns the latest revision if it differs from a template only as another release writes or defaults it.
+func (h *history) latestLike(template *corev1.PodTemplateSpec) *appsv1.ControllerRevision {
+	if len(h.revisions) == 0 {
+		return nil
+	}
+	var set appsv1.StatefulSet
+	latest := h.revisions[len(h.revisions)-1]
+	if json.Unmarshal(latest.Data.Raw, &set) != nil {
+		return nil
+	}
+	if scheme.Scheme.Default(&set); !equality.Semantic.DeepEqual(&set.Spec.Template, template) {
+		return nil
+	}
+	return latest
 }
 
 // record makes the revision of a template the latest, and returns it. It counts up collisions if a name is taken.
@@ -107,21 +128,35 @@ func (h *history) record(template *corev1.PodTemplateSpec, collisions **int32, h
 		if stored, err := create(h.family, revision); !apierrors.IsAlreadyExists(err) {
 			return stored, err
 		}
+		if taken := loop.Get[*appsv1.ControllerRevision](h, h.owner.GetNamespace(), revision.Name); bytes.Equal(taken.Data.Raw, patch) {
+			return taken, nil
+		}
 		*collisions = new(ptr.Deref(*collisions, 0) + 1)
 	}
 }
 
-// trim keeps the revisions that are in use, by name or by hash, and the newest of the others.
-func (h *history) trim(limit int32, inUse sets.Set[string], pods []*corev1.Pod) error {
+// trim deletes the oldest revisions beyond a limit, but for the current ones and those that Pods have.
+// A StatefulSet counts only the unused against its limit, and a DaemonSet all but the current.
+func (h *history) trim(limit int32, pods []*corev1.Pod, current ...*appsv1.ControllerRevision) error {
+	inUse := sets.New[string]()
 	for _, pod := range pods {
 		inUse.Insert(pod.Labels[appsv1.ControllerRevisionHashLabelKey])
 	}
 	inUse.Delete("")
-	unused := filter(h.revisions, func(revision *appsv1.ControllerRevision) bool {
+	counted := filter(h.revisions, func(revision *appsv1.ControllerRevision) bool {
+		return !slices.ContainsFunc(current, func(other *appsv1.ControllerRevision) bool { return other.Name == revision.Name })
+	})
+	unused := filter(counted, func(revision *appsv1.ControllerRevision) bool {
 		return !inUse.HasAny(revision.Name, revision.Labels[appsv1.ControllerRevisionHashLabelKey])
 	})
-	for i := 0; limit >= 0 && i < len(unused)-int(limit); i++ {
-		if err := h.Delete(unused[i]); err != nil {
+	if _, isStateful := h.owner.(*appsv1.StatefulSet); isStateful {
+		counted = unused
+	}
+	if limit < 0 {
+		return nil
+	}
+	for _, revision := range upTo(len(counted)-int(limit), unused) {
+		if err := h.Delete(revision); err != nil {
 			return err
 		}
 	}

@@ -9,9 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
@@ -31,9 +29,9 @@ type stateful struct {
 
 func (o orphans) statefulSets() loop.Controller {
 	selectorOf := func(set *appsv1.StatefulSet) labels.Selector { return loop.Selector(set.Spec.Selector) }
-	// A Pod waits for the claims of its predecessor to go.
+	// A Pod waits for the claims of its predecessor to go, or to be released.
 	onClaim := loop.OnChange(func(q loop.Queue, before, after *corev1.PersistentVolumeClaim) {
-		if after == nil {
+		if before != nil && (after == nil || len(after.OwnerReferences) < len(before.OwnerReferences)) {
 			loop.AddAll[*appsv1.StatefulSet](q, before.Namespace)
 		}
 	})
@@ -41,7 +39,8 @@ func (o orphans) statefulSets() loop.Controller {
 		s := &stateful{family: family{r, o, old, selectorOf(old)}, set: old.DeepCopy(), pods: map[int]*corev1.Pod{}}
 		err := s.sync()
 		return errors.Join(err, loop.UpdateStatus(r, old, s.set))
-	}, onChild[*corev1.Pod](selectorOf), onChild[*appsv1.ControllerRevision](selectorOf), onClaim)
+	}, onChild[*corev1.Pod](selectorOf), onChild[*appsv1.ControllerRevision](selectorOf), onClaim,
+		onNameFreed[*corev1.Pod, *appsv1.StatefulSet], onNameFreed[*appsv1.ControllerRevision, *appsv1.StatefulSet])
 }
 
 func (s *stateful) podName(ordinal int) string { return s.set.Name + "-" + strconv.Itoa(ordinal) }
@@ -56,7 +55,7 @@ func (s *stateful) ordinalOf(pod *corev1.Pod) int {
 }
 
 func (s *stateful) sync() error {
-	pods, ok, err := children(s.family, func(pod *corev1.Pod) bool { return s.ordinalOf(pod) >= 0 })
+	pods, ok, err := children(s.family, claim[*corev1.Pod]{belongs: func(pod *corev1.Pod) bool { return s.ordinalOf(pod) >= 0 }})
 	if !ok {
 		return err
 	}
@@ -67,8 +66,10 @@ func (s *stateful) sync() error {
 	status := &s.set.Status
 	status.CollisionCount = new(ptr.Deref(status.CollisionCount, 0))
 	hashOf := func(patch []byte) string { return patchHash(patch, status.CollisionCount) }
-	if s.update, err = history.record(&s.set.Spec.Template, &status.CollisionCount, "controller.kubernetes.io/hash", hashOf); err != nil {
-		return err
+	if s.update = history.latestLike(&s.set.Spec.Template); s.update == nil {
+		if s.update, err = history.record(&s.set.Spec.Template, &status.CollisionCount, "controller.kubernetes.io/hash", hashOf); err != nil {
+			return err
+		}
 	}
 	s.current = s.update
 	if i := slices.IndexFunc(history.revisions, func(revision *appsv1.ControllerRevision) bool { return revision.Name == status.CurrentRevision }); i >= 0 {
@@ -83,12 +84,17 @@ func (s *stateful) sync() error {
 	if s.isDeleted() {
 		return nil
 	}
-	for _, stage := range []func() (bool, error){s.maintainClaims, s.fill, s.retire, s.roll} {
-		if done, err := stage(); !done || err != nil {
-			return err
+	done := true
+	for _, stage := range []func() (bool, error){s.fill, s.retire, s.roll} {
+		if done && err == nil {
+			done, err = stage()
 		}
 	}
-	return history.trim(*s.set.Spec.RevisionHistoryLimit, sets.New(s.current.Name, s.update.Name), pods)
+	return errors.Join(err, history.trim(*s.set.Spec.RevisionHistoryLimit, pods, s.current, s.update))
+}
+
+func isUp(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodRunning && podapi.IsPodReady(pod)
 }
 
 func hasRevision(pod *corev1.Pod, revision *appsv1.ControllerRevision) bool {
@@ -100,8 +106,8 @@ func (s *stateful) report(pods []*corev1.Pod) {
 		return count(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && hasRevision(pod, revision) })
 	}
 	status, desired := &s.set.Status, *s.set.Spec.Replicas
-	status.ObservedGeneration, status.Replicas, status.ReadyReplicas = s.set.Generation, int32(len(pods)), count(pods, podapi.IsPodReady)
-	status.AvailableReplicas = count(pods, func(pod *corev1.Pod) bool { return s.isAvailable(pod, s.set.Spec.MinReadySeconds) })
+	status.ObservedGeneration, status.Replicas, status.ReadyReplicas = s.set.Generation, int32(len(pods)), count(pods, isUp)
+	status.AvailableReplicas = count(pods, func(pod *corev1.Pod) bool { return isUp(pod) && s.isAvailable(pod, s.set.Spec.MinReadySeconds) })
 	if at(s.update) >= desired && status.ReadyReplicas >= desired && status.Replicas <= desired {
 		s.current = s.update
 	}
@@ -119,28 +125,45 @@ func (s *stateful) isServing(pod *corev1.Pod) bool {
 	return pod != nil && pod.DeletionTimestamp == nil && s.isAvailable(pod, s.set.Spec.MinReadySeconds)
 }
 
-// fill creates the missing Pods, from the lowest. Each stage reports whether the next may go ahead.
+// fill creates and mends the wanted Pods, from the lowest. Each stage reports whether the next may go ahead.
 func (s *stateful) fill() (done bool, err error) {
-	for ordinal := s.first; ordinal < s.end; ordinal++ {
-		pod := s.pods[ordinal]
-		switch {
-		case s.Spent(len(s.pods)):
+	done = true
+	for ordinal := s.first; ordinal < s.end && err == nil; ordinal++ {
+		pod, hasClaims := s.pods[ordinal], true
+		if s.Spent(len(s.pods)) {
 			return false, nil
+		}
+		if pod != nil && pod.Status.Phase == corev1.PodPending {
+			hasClaims, err = s.restoreClaims(pod)
+		}
+		waits := s.isOrdered() && !(s.isServing(pod) && isUp(pod))
+		switch {
+		case !hasClaims:
+			done = false
 		case pod == nil:
 			err = s.createMember(ordinal)
 		case podapi.IsPodTerminal(pod):
 			err = s.deleteMember(pod)
+		case !waits:
+			err = s.repairMember(pod)
 		}
-		if err != nil || s.isOrdered() && !s.isServing(pod) {
+		if waits {
 			return false, err
 		}
 	}
-	return true, nil
+	return done, err
 }
 
 // retire deletes the Pods that the set no longer wants, from the highest.
 func (s *stateful) retire() (done bool, err error) {
 	extra := filter(slices.Sorted(maps.Keys(s.pods)), func(ordinal int) bool { return !s.isWanted(ordinal) })
+	for _, ordinal := range extra {
+		if pod := s.pods[ordinal]; !s.followsPolicy(pod) {
+			if err := s.applyPolicy(pod); err != nil || s.Spent(len(s.pods)) {
+				return false, err
+			}
+		}
+	}
 	for i, ordinal := range slices.Backward(extra) {
 		// In order, a Pod that is down waits for any lower one that is down too.
 		waits := s.isOrdered() && !s.isServing(s.pods[ordinal]) && slices.ContainsFunc(extra[:i], func(lower int) bool { return !s.isServing(s.pods[lower]) })
@@ -177,53 +200,17 @@ func (s *stateful) roll() (done bool, err error) {
 		}
 	}
 	for ordinal := s.end - 1; ordinal >= s.partition() && err == nil; ordinal-- {
-		switch pod := s.pods[ordinal]; {
-		case pod == nil || hasRevision(pod, s.update):
-		case !s.isServing(pod):
-			err = s.deleteMember(pod)
-		case budget > 0:
-			budget, err = budget-1, s.deleteMember(pod)
+		pod := s.pods[ordinal]
+		if pod == nil || !isActive(pod) || hasRevision(pod, s.update) || s.isServing(pod) && budget <= 0 {
+			continue
+		}
+		if s.isServing(pod) {
+			budget--
+		}
+		// The Pod may be gone before the next sync, whose choice of a revision goes by this count.
+		if err = s.deleteMember(pod); err == nil && hasRevision(pod, s.current) {
+			s.set.Status.CurrentReplicas--
 		}
 	}
 	return true, err
-}
-
-func (s *stateful) createMember(ordinal int) error {
-	revision := s.update
-	if ordinal < s.partition() {
-		revision = s.current
-	}
-	template, err := templateIn(revision)
-	if err != nil {
-		return err
-	}
-	pod := s.newPod(template)
-	pod.Name = s.podName(ordinal)
-	pod.Spec.Hostname, pod.Spec.Subdomain = pod.Name, s.set.Spec.ServiceName
-	pod.Labels[appsv1.StatefulSetPodNameLabel], pod.Labels[appsv1.PodIndexLabel] = pod.Name, strconv.Itoa(ordinal)
-	pod.Labels[appsv1.StatefulSetRevisionLabel] = revision.Name
-	isReady, err := s.mountClaims(pod)
-	if err == nil && !isReady {
-		return nil
-	}
-	if err == nil {
-		_, err = create(s.family, pod)
-	}
-	return s.note("Create", pod, err)
-}
-
-func (s *stateful) deleteMember(pod *corev1.Pod) error {
-	if pod.DeletionTimestamp != nil {
-		return nil
-	}
-	return s.note("Delete", pod, s.DeleteWith(pod, metav1.DeleteOptions{}))
-}
-
-func (s *stateful) note(verb string, pod *corev1.Pod, err error) error {
-	if err != nil {
-		s.Warn(s.set, "Failed"+verb, "%s Pod %s in StatefulSet %s failed error: %v", verb, pod.Name, s.set.Name, err)
-	} else {
-		s.Normal(s.set, "Successful"+verb, "%s Pod %s in StatefulSet %s successful", verb, pod.Name, s.set.Name)
-	}
-	return err
 }
