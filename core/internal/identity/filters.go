@@ -114,8 +114,8 @@ func senderOf(r *http.Request) (user.Info, error) {
 	return nil, apierrors.NewUnauthorized("Unauthorized")
 }
 
-// attributesOf leaves out the request's selectors. RBAC reads none, but for the name that RequestInfo takes from one.
-// AttributesOf returns what the request of ctx asks an authorizer for.
+// AttributesOf returns what the request of ctx asks an authorizer for. It leaves out the request's selectors: RBAC
+// reads none, but for the name that RequestInfo takes from one.
 func AttributesOf(ctx context.Context, who user.Info) authorizer.AttributesRecord {
 	info, _ := request.RequestInfoFrom(ctx)
 	return authorizer.AttributesRecord{
