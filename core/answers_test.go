@@ -60,18 +60,11 @@ func TestWhatNeedsAContainerSaysSo(t *testing.T) {
 	}
 }
 
-func TestAKindThatIsOnlyStoredWarnsOfIt(t *testing.T) {
-	s := newSession(t, repeatable())
-	for path, spec := range map[string]string{
-		"/apis/apiregistration.k8s.io/v1/apiservices":                           `"spec":{"group":"example.com"}`,
-		"/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations": `"webhooks":[{"name":"a"}]`,
-		"/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies":     `"spec":{"failurePolicy":"Ignore"}`,
-	} {
-		created := s.send(http.MethodPost, path, `{"metadata":{"name":"a"}}`).ok()
-		if !strings.Contains(created.warnings(), "neither validated nor acted on") {
-			t.Errorf("%s: got the warnings %q", path, created.warnings())
-		}
-		wantSame(t, path+": the generation after a change", 2, s.merge(path+"/a", "{"+spec+"}").object().GetGeneration())
+func TestAnAPIServiceThatGetsNoRequestsWarnsOfIt(t *testing.T) {
+	created := newSession(t, repeatable()).send(http.MethodPost, apiServicesPath, `{"metadata":{"name":"v1.example.com"},
+		"spec":{"group":"example.com","version":"v1","groupPriorityMinimum":1,"versionPriority":1,"service":{"namespace":"a","name":"b"}}}`).ok()
+	if !strings.Contains(created.warnings(), "forwards no requests to the Service a/b") {
+		t.Errorf("got the warnings %q", created.warnings())
 	}
 }
 

@@ -42,6 +42,9 @@ func New(options Options) (*Cluster, error) {
 			return nil, err
 		}
 	}
+	if err := bootstrap.Upgrade(state.Bind(ctx)); err != nil {
+		return nil, err
+	}
 	return start(options, state), nil
 }
 

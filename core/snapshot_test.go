@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	emptySnapshot = `{"format":"kubepen-snapshot","version":1,"objects":{}}`
+	emptySnapshot = `{"format":"kubepen-snapshot","version":2,"objects":{}}`
 	viewRolePath  = "/apis/rbac.authorization.k8s.io/v1/clusterroles/view"
 )
 
@@ -163,7 +163,7 @@ func TestABadSnapshotChangesNothing(t *testing.T) {
 		"not a Kubepen snapshot":               configMapNamed("a"),
 		"manifests are applied":                configMapJSON("a", ""),
 		"unexpected end of JSON":               taken[:len(taken)/2],
-		"version 2, from a newer release":      `{"format":"kubepen-snapshot","version":2,"objects":["another shape"]}`,
+		"version 3, from a newer release":      `{"format":"kubepen-snapshot","version":3,"objects":["another shape"]}`,
 		"it has no version":                    `{"format":"kubepen-snapshot","objects":{}}`,
 		`it has no "objects"`:                  `{"format":"kubepen-snapshot","version":1}`,
 		`unknown field "object"`:               `{"format":"kubepen-snapshot","version":1,"object":{}}`,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,12 +28,18 @@ func TestScenarios(t *testing.T) {
 			for _, s := range scenarios {
 				t.Run(s.Name, func(t *testing.T) {
 					t.Parallel()
-					answers, err := replayInProcess(file, s)
+					cluster, err := clusterFor(file)
 					if err != nil {
 						t.Fatal(err)
 					}
-					if report := compare(s, answers).report; report != "" {
+					defer cluster.Close()
+					if report := compare(s, cluster.replay(s)).report; report != "" {
 						t.Error(report)
+					}
+					// A restore checks objects by itself, and must take whatever requests can leave behind.
+					taken := send(cluster, http.MethodGet, "/_kubepen/snapshot", nil, "")
+					if got := send(cluster, http.MethodPut, "/_kubepen/snapshot", nil, encode(taken.Body)); got.Status != http.StatusOK {
+						t.Errorf("its snapshot is refused: %v", got.Body)
 					}
 				})
 			}

@@ -18,6 +18,15 @@ import (
 
 // replayInProcess runs a scenario on a new cluster, whose mode is the name of the file's folder.
 func replayInProcess(file string, s scenario) ([]answer, error) {
+	cluster, err := clusterFor(file)
+	if err != nil {
+		return nil, err
+	}
+	defer cluster.Close()
+	return cluster.replay(s), nil
+}
+
+func clusterFor(file string) (*inProcess, error) {
 	path, err := filepath.Abs(file)
 	if err != nil {
 		return nil, err
@@ -28,14 +37,12 @@ func replayInProcess(file string, s scenario) ([]answer, error) {
 	}
 	// A random port or address could equal one that the scenario sends, and would then go unmasked.
 	cluster, err := core.New(core.Options{Controllers: mode, Token: "admin", Seed: new(uint64(1))})
-	if err != nil {
-		return nil, err
-	}
-	defer cluster.Close()
-	return replay(inProcess{cluster}, s, "t0a1b2c3d4e"), nil
+	return &inProcess{cluster}, err
 }
 
-type inProcess struct{ cluster http.Handler }
+type inProcess struct{ *core.Cluster }
+
+func (p inProcess) replay(s scenario) []answer { return replay(p, s, "t0a1b2c3d4e") }
 
 func (p inProcess) RoundTrip(sent *http.Request) (*http.Response, error) {
 	request := httptest.NewRequestWithContext(sent.Context(), sent.Method, sent.URL.String(), sent.Body)
@@ -44,7 +51,7 @@ func (p inProcess) RoundTrip(sent *http.Request) (*http.Response, error) {
 		request.Header.Set("Authorization", "Bearer admin")
 	}
 	recorder := httptest.NewRecorder()
-	p.cluster.ServeHTTP(recorder, request)
+	p.ServeHTTP(recorder, request)
 	return recorder.Result(), nil
 }
 

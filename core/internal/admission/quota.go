@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/admission"
 	api "k8s.io/kubernetes/pkg/apis/core"
+	devices "k8s.io/kubernetes/pkg/apis/resource"
 
 	"github.com/kubepen/kubepen/core/internal/loopback"
 	"github.com/kubepen/kubepen/core/internal/quota"
@@ -79,15 +80,15 @@ func changeOf(ctx context.Context, a admission.Attributes) (*quota.Change, error
 	objects := []runtime.Object{a.GetObject(), a.GetOldObject()}
 	for i, object := range objects {
 		switch object.(type) {
-		case *api.Pod, *api.Service, *api.PersistentVolumeClaim:
+		case *api.Pod, *api.Service, *api.PersistentVolumeClaim, *devices.ResourceClaim:
 			var err error
-			if objects[i], err = scheme.Scheme.ConvertToVersion(object, corev1.SchemeGroupVersion); err != nil {
+			if objects[i], err = scheme.Scheme.ConvertToVersion(object, a.GetResource().GroupVersion()); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return &quota.Change{
-		Resource: a.GetResource().GroupResource(), Object: objects[0], Old: objects[1], Now: store.Now(ctx),
+		Resource: a.GetResource().GroupResource(), Object: objects[0], Old: objects[1], Now: store.Now(ctx), View: store.ViewOf(ctx),
 		MayExceed: a.GetSubresource() == "status",
 	}, nil
 }

@@ -8,15 +8,22 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"iter"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
+	"github.com/kubepen/kubepen/core/internal/crd"
+	"github.com/kubepen/kubepen/core/internal/registration"
 	"github.com/kubepen/kubepen/core/internal/scheme"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -51,14 +58,53 @@ var Seeds = sync.OnceValues(func() (seeds []Seed, err error) {
 	return seeds, nil
 })
 
+// Definitions yields a new cluster's definitions.
+func Definitions(yield func(*crd.Definition) bool) {
+	seeds, _ := Seeds() // Implied reports the error.
+	for _, seed := range seeds {
+		if definition, is := seed.Object.(*crd.Definition); is && !yield(definition) {
+			return
+		}
+	}
+}
+
+// Implied returns what the context's cluster would make by itself if it had these definitions: the Seeds, and an
+// APIService for each version that is served.
+func Implied(ctx context.Context, definitions iter.Seq[*crd.Definition]) ([]Seed, error) {
+	seeds, err := Seeds()
+	if err != nil {
+		return nil, err
+	}
+	seeds = slices.Clone(seeds)
+	isImplied := map[store.Key]bool{}
+	for _, seed := range seeds {
+		isImplied[seed.Key] = true
+	}
+	for definition := range definitions {
+		for _, version := range registration.Served(definition) {
+			if key := registration.Key(version); !isImplied[key] {
+				seeds, isImplied[key] = append(seeds, Seed{key, registration.New(version, metav1.Time{})}), true
+			}
+		}
+	}
+	return seeds, nil
+}
+
 // Install stores a new cluster's objects in the context's transaction.
 func Install(ctx context.Context) error {
-	seeds, err := Seeds()
+	seeds, err := Implied(ctx, Definitions)
 	if err != nil {
 		return err
 	}
+	return install(ctx, seeds, func(store.Key) bool { return true })
+}
+
+func install(ctx context.Context, seeds []Seed, isWanted func(store.Key) bool) error {
 	tx := store.TxOf(ctx)
 	for _, seed := range seeds {
+		if !isWanted(seed.Key) {
+			continue
+		}
 		object := seed.Object.DeepCopyObject().(store.Object)
 		object.SetUID(tx.NewUID())
 		Stamp(object, metav1.NewTime(store.Now(ctx)))
@@ -66,6 +112,7 @@ func Install(ctx context.Context) error {
 			return err
 		}
 	}
+	tx.SetSetting(editionSetting, strconv.Itoa(edition))
 	return nil
 }
 
@@ -78,6 +125,14 @@ func Stamp(object store.Object, now metav1.Time) {
 	}
 	switch object := object.(type) {
 	case *apiextensionsv1.CustomResourceDefinition:
+		for i := range object.Status.Conditions {
+			object.Status.Conditions[i].LastTransitionTime = now
+		}
+	case *apiregistrationv1.APIService:
+		for i := range object.Status.Conditions {
+			object.Status.Conditions[i].LastTransitionTime = now
+		}
+	case *flowcontrolv1.FlowSchema:
 		for i := range object.Status.Conditions {
 			object.Status.Conditions[i].LastTransitionTime = now
 		}

@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/accounting"
+	"github.com/kubepen/kubepen/core/internal/controllers/certificates"
 	"github.com/kubepen/kubepen/core/internal/controllers/endpoints"
 	"github.com/kubepen/kubepen/core/internal/controllers/lifecycle"
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
@@ -32,11 +33,12 @@ func CheckMode(mode string) error {
 func controllersOf(mode string) []loop.Controller {
 	switch mode {
 	case "lifecycle":
-		return append(lifecycle.Controllers(), typecheck.Controller())
+		return slices.Concat(lifecycle.Controllers(), certificates.Controllers(), []loop.Controller{typecheck.Controller()})
 	case "all":
 		return slices.Concat(
 			lifecycle.Controllers(), accounting.Controllers(), nodes.Controllers(), volumes.Controllers(),
 			[]loop.Controller{scheduler.Controller(), typecheck.Controller()}, workloads.Controllers(), endpoints.Controllers(),
+			certificates.Controllers(),
 		)
 	default:
 		return nil

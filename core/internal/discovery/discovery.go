@@ -2,6 +2,7 @@
 package discovery
 
 import (
+	"cmp"
 	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,7 +12,6 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 
 	"github.com/kubepen/kubepen/core/internal/catalog"
-	"github.com/kubepen/kubepen/core/internal/crd"
 	"github.com/kubepen/kubepen/core/internal/resource"
 	"github.com/kubepen/kubepen/core/internal/scheme"
 	"github.com/kubepen/kubepen/core/internal/store"
@@ -87,13 +87,19 @@ func describeVersion(version catalog.Version) (list []metav1.APIResource) {
 	return list
 }
 
+// storedAsBeta has the resources that the real server keeps in an older version.
+var storedAsBeta = map[string]string{
+	"clustertrustbundles": "v1beta1", "customresourcedefinitions": "v1beta1", "devicetaintrules": "v1beta2",
+	"podcertificaterequests": "v1beta1", "storageversionmigrations": "v1beta1",
+}
+
 func storageVersionHash(r *resource.Resource) string {
 	kind := r.StorageKind
 	if kind.Empty() {
 		return ""
 	}
-	if r.StoredAs == crd.Definitions.GroupResource() {
-		kind.Version = "v1beta1" // The real server still stores definitions in this more compact version.
+	if !r.Custom {
+		kind.Version = cmp.Or(storedAsBeta[r.Resource], kind.Version)
 	}
 	return discovery.StorageVersionHash(kind.Group, kind.Version, kind.Kind)
 }

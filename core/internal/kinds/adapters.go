@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/registry/rest"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/component-base/featuregate"
 
@@ -17,7 +18,15 @@ import (
 var (
 	ignoresStatus = []string{"status"}
 	ignoresSpec   = []string{"spec"}
+
+	ignoresAllButStatus = []string{"metadata", "spec"}
 )
+
+// declarativeStrategy is what must be embedded to wrap one of upstream's strategies and keep all of its validation.
+type declarativeStrategy interface {
+	rest.RESTCreateUpdateStrategy
+	rest.DeclarativeValidationStrategy
+}
 
 // check and checkUpdate fit upstream's validation functions into Rules.
 func check[T any](validate func(T) field.ErrorList) func(context.Context, T) field.ErrorList {

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/kubepen/kubepen/core/internal/crd"
 	"github.com/kubepen/kubepen/core/internal/resource"
 	"github.com/kubepen/kubepen/core/internal/scheme"
 	"github.com/kubepen/kubepen/core/internal/store"
@@ -57,7 +56,8 @@ type kind struct {
 var All = sync.OnceValue(func() (resources []*resource.Resource) {
 	for _, version := range table {
 		for _, row := range version.rows {
-			resources = append(resources, row.build(version.apiVersion).Resource)
+			built := row.build(version.apiVersion).Resource
+			resources, builtInNames[built.Kind] = append(resources, built), built.GroupVersionResource
 		}
 	}
 	return resources
@@ -130,10 +130,6 @@ func (k *kind) addUpdates(name string, strategy rest.RESTUpdateStrategy) *resour
 	child := k.AddChild(name, k.Kind, resource.UpdateVerbs)
 	serve(child, k.storage.Subresource(strategy))
 	return child
-}
-
-func definitionHooks(k *kind) {
-	k.storage.Hooks = crd.Hooks
 }
 
 // form converts between a built-in kind's storage version and its internal type.

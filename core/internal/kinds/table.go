@@ -8,10 +8,13 @@ import (
 	"k8s.io/kubernetes/pkg/registry/apps/statefulset"
 	"k8s.io/kubernetes/pkg/registry/autoscaling/horizontalpodautoscaler"
 	"k8s.io/kubernetes/pkg/registry/batch/cronjob"
+	"k8s.io/kubernetes/pkg/registry/certificates/clustertrustbundle"
 	"k8s.io/kubernetes/pkg/registry/coordination/lease"
 	"k8s.io/kubernetes/pkg/registry/core/limitrange"
 	"k8s.io/kubernetes/pkg/registry/core/podtemplate"
 	"k8s.io/kubernetes/pkg/registry/core/resourcequota"
+	"k8s.io/kubernetes/pkg/registry/flowcontrol/flowschema"
+	"k8s.io/kubernetes/pkg/registry/flowcontrol/prioritylevelconfiguration"
 	"k8s.io/kubernetes/pkg/registry/networking/ingress"
 	"k8s.io/kubernetes/pkg/registry/networking/ingressclass"
 	"k8s.io/kubernetes/pkg/registry/networking/ipaddress"
@@ -23,6 +26,8 @@ import (
 	"k8s.io/kubernetes/pkg/registry/rbac/clusterrolebinding"
 	"k8s.io/kubernetes/pkg/registry/rbac/role"
 	"k8s.io/kubernetes/pkg/registry/rbac/rolebinding"
+	"k8s.io/kubernetes/pkg/registry/resource/deviceclass"
+	"k8s.io/kubernetes/pkg/registry/resource/devicetaintrule"
 	"k8s.io/kubernetes/pkg/registry/scheduling/priorityclass"
 	"k8s.io/kubernetes/pkg/registry/storage/csidriver"
 	"k8s.io/kubernetes/pkg/registry/storage/csinode"
@@ -30,6 +35,7 @@ import (
 	"k8s.io/kubernetes/pkg/registry/storage/storageclass"
 	"k8s.io/kubernetes/pkg/registry/storage/volumeattachment"
 	"k8s.io/kubernetes/pkg/registry/storage/volumeattributesclass"
+	"k8s.io/kubernetes/pkg/registry/storagemigration/storagemigration"
 
 	"github.com/kubepen/kubepen/core/internal/crd"
 )
@@ -63,7 +69,7 @@ var table = []version{
 		{kind: "Service", short: "svc", category: all, strategy: serviceRules.Strategy(), status: serviceStatus, returnsDeleted: true, etcd: "services/specs", hooks: serviceHooks},
 	}},
 	{"apiregistration.k8s.io/v1", []row{
-		{kind: "APIService", category: extensions, strategy: inertRules.Strategy(), status: inertStatus, etcd: "apiregistration.k8s.io/apiservices"},
+		{kind: "APIService", category: extensions, strategy: apiServiceRules.Strategy(), status: apiServiceStatus, etcd: "apiregistration.k8s.io/apiservices", hooks: apiServiceHooks},
 	}},
 	{"apps/v1", []row{
 		{kind: "ControllerRevision", strategy: controllerrevision.Strategy},
@@ -91,6 +97,11 @@ var table = []version{
 		{kind: "CronJob", short: "cj", category: all, strategy: cronjob.Strategy, status: cronjob.StatusStrategy},
 		{kind: "Job", category: all, strategy: jobRules.Strategy(), status: jobStatus, hooks: jobHooks},
 	}},
+	{"certificates.k8s.io/v1", []row{
+		{kind: "CertificateSigningRequest", short: "csr", strategy: signingRequestRules.Strategy(), status: signingRequestStatus, hooks: signingRequestHooks},
+		{kind: "ClusterTrustBundle", strategy: clustertrustbundle.Strategy, hooks: trustBundleHooks},
+		{kind: "PodCertificateRequest", strategy: podCertificates, status: podCertificatesStatus, hooks: podCertificateHooks},
+	}},
 	{"networking.k8s.io/v1", []row{
 		{kind: "IngressClass", strategy: ingressclass.Strategy},
 		{kind: "Ingress", short: "ing", strategy: ingress.Strategy, status: ingress.StatusStrategy, etcd: "ingress"},
@@ -116,12 +127,12 @@ var table = []version{
 		{kind: "VolumeAttributesClass", short: "vac", strategy: volumeattributesclass.Strategy, returnsDeleted: true},
 	}},
 	{"admissionregistration.k8s.io/v1", []row{
-		{kind: "MutatingAdmissionPolicy", category: extensions, strategy: inertRules.Strategy()},
-		{kind: "MutatingAdmissionPolicyBinding", category: extensions, strategy: inertRules.Strategy()},
-		{kind: "MutatingWebhookConfiguration", category: extensions, strategy: inertRules.Strategy()},
-		{kind: "ValidatingAdmissionPolicy", category: extensions, strategy: inertRules.Strategy(), status: inertStatus},
-		{kind: "ValidatingAdmissionPolicyBinding", category: extensions, strategy: inertRules.Strategy()},
-		{kind: "ValidatingWebhookConfiguration", category: extensions, strategy: inertRules.Strategy()},
+		{kind: "MutatingAdmissionPolicy", category: extensions, strategy: mutatingPolicies},
+		{kind: "MutatingAdmissionPolicyBinding", category: extensions, strategy: mutatingBindings},
+		{kind: "MutatingWebhookConfiguration", category: extensions, strategy: mutatingWebhooks},
+		{kind: "ValidatingAdmissionPolicy", category: extensions, strategy: validatingPolicies, status: validatingPolicyStatus},
+		{kind: "ValidatingAdmissionPolicyBinding", category: extensions, strategy: validatingBindings},
+		{kind: "ValidatingWebhookConfiguration", category: extensions, strategy: validatingWebhooks},
 	}},
 	{"apiextensions.k8s.io/v1", []row{
 		{kind: "CustomResourceDefinition", short: "crd crds", category: extensions, strategy: crd.Rules.Strategy(), status: crd.StatusRules, etcd: "apiextensions.k8s.io/customresourcedefinitions", hooks: definitionHooks},
@@ -137,5 +148,19 @@ var table = []version{
 	}},
 	{"discovery.k8s.io/v1", []row{
 		{kind: "EndpointSlice", strategy: endpointSliceRules.Strategy()},
+	}},
+	{"resource.k8s.io/v1", []row{
+		{kind: "DeviceClass", strategy: deviceclass.Strategy, returnsDeleted: true},
+		{kind: "DeviceTaintRule", strategy: taintRules, status: devicetaintrule.StatusStrategy},
+		{kind: "ResourceClaim", strategy: deviceClaims, status: deviceClaimStatus, returnsDeleted: true},
+		{kind: "ResourceClaimTemplate", strategy: claimTemplates, returnsDeleted: true},
+		{kind: "ResourceSlice", strategy: deviceSlices, returnsDeleted: true, hooks: deviceSliceHooks},
+	}},
+	{"flowcontrol.apiserver.k8s.io/v1", []row{
+		{kind: "FlowSchema", strategy: flowschema.Strategy, status: flowschema.StatusStrategy, hooks: flowSchemaHooks},
+		{kind: "PriorityLevelConfiguration", strategy: prioritylevelconfiguration.Strategy, status: prioritylevelconfiguration.StatusStrategy, hooks: priorityLevelHooks},
+	}},
+	{"storagemigration.k8s.io/v1", []row{
+		{kind: "StorageVersionMigration", strategy: storagemigration.Strategy, status: storagemigration.StatusStrategy},
 	}},
 }

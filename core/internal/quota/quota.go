@@ -4,7 +4,6 @@ package quota
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +18,8 @@ import (
 
 // Watches reports whether a change to a resource's objects can alter a quota's status.
 func Watches(quota *corev1.ResourceQuota, resource schema.GroupResource) bool {
-	return len(namesOf(quota.Spec.Hard, resource)) > 0
+	// Which names claims use up depends on the DeviceClasses.
+	return resource == deviceClaims || len(namesOf(store.View{}, quota.Spec.Hard, resource)) > 0
 }
 
 // Status counts what the quota's namespace uses. countable says whether a name such as
@@ -30,6 +30,9 @@ func Status(view store.View, now time.Time, quota *corev1.ResourceQuota, countab
 		if resource, isKnown := resourceOf(name); isKnown && countable(resource) {
 			byResource[resource] = append(byResource[resource], name)
 		}
+		if countsDevices(view, name) {
+			byResource[deviceClaims] = append(byResource[deviceClaims], name)
+		}
 	}
 	used := corev1.ResourceList{}
 	for resource, names := range byResource {
@@ -39,10 +42,10 @@ func Status(view store.View, now time.Time, quota *corev1.ResourceQuota, countab
 		}
 		for entry := range view.List(resource, quota.Namespace) {
 			if inScope(quota, entry.Object) {
-				total = lists.Add(total, lists.Mask(usageOf(resource, entry.Object, now), names))
+				total = lists.Add(total, lists.Mask(usageOf(view, resource, entry.Object, now), names))
 			}
 		}
-		maps.Copy(used, total)
+		used = lists.Add(used, total)
 	}
 	return corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard.DeepCopy(), Used: used}
 }
@@ -53,13 +56,15 @@ type Change struct {
 	// Old is nil for a create.
 	Object, Old runtime.Object
 	Now         time.Time
+	// View has the DeviceClasses that a ResourceClaim names.
+	View store.View
 	// MayExceed is for a write that reports what has already happened.
 	MayExceed bool
 }
 
 // Concerns reports whether a quota covers the object. It fails if so and the cost cannot be known.
 func (c *Change) Concerns(quota *corev1.ResourceQuota) (bool, error) {
-	names := namesOf(quota.Status.Hard, c.Resource)
+	names := namesOf(c.View, quota.Status.Hard, c.Resource)
 	if len(names) == 0 || !inScope(quota, c.Object) {
 		return false, nil
 	}
@@ -76,9 +81,9 @@ func (c *Change) Concerns(quota *corev1.ResourceQuota) (bool, error) {
 
 // Charge adds the change's cost to the status of a quota that it concerns, and reports whether there was any.
 func (c *Change) Charge(quota *corev1.ResourceQuota) (bool, error) {
-	cost, status := usageOf(c.Resource, c.Object, c.Now), &quota.Status
+	cost, status := usageOf(c.View, c.Resource, c.Object, c.Now), &quota.Status
 	if c.Old != nil && inScope(quota, c.Old) {
-		cost = lists.SubtractWithNonNegativeResult(cost, usageOf(c.Resource, c.Old, c.Now))
+		cost = lists.SubtractWithNonNegativeResult(cost, usageOf(c.View, c.Resource, c.Old, c.Now))
 	}
 	cost = lists.Mask(lists.RemoveZeros(cost), lists.ResourceNames(status.Hard))
 	used := lists.Add(status.Used, cost)

@@ -7,11 +7,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	podresources "k8s.io/component-helpers/resource"
 	"k8s.io/kubernetes/pkg/apis/core/v1/helper"
+
+	"github.com/kubepen/kubepen/core/internal/store"
 )
 
 const (
@@ -46,6 +49,8 @@ func resourceOf(name corev1.ResourceName) (_ schema.GroupResource, isKnown bool)
 		return corev1.Resource(text), true
 	case name == corev1.ResourceServicesNodePorts, name == corev1.ResourceServicesLoadBalancers:
 		return services, true
+	case strings.HasSuffix(text, corev1.ResourceClaimsPerClass):
+		return deviceClaims, true
 	case name == corev1.ResourceRequestsStorage, ofClass == string(corev1.ResourceRequestsStorage), ofClass == claims.Resource:
 		return claims, true
 	}
@@ -55,10 +60,10 @@ func resourceOf(name corev1.ResourceName) (_ schema.GroupResource, isKnown bool)
 }
 
 // namesOf returns those of a quota's names that a resource's objects use up, in order.
-func namesOf(hard corev1.ResourceList, resource schema.GroupResource) []corev1.ResourceName {
+func namesOf(view store.View, hard corev1.ResourceList, resource schema.GroupResource) []corev1.ResourceName {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(hard)), func(name corev1.ResourceName) bool {
 		user, isKnown := resourceOf(name)
-		return !isKnown || user != resource
+		return (!isKnown || user != resource) && (resource != deviceClaims || !countsDevices(view, name))
 	})
 }
 
@@ -66,7 +71,7 @@ func count(n int) resource.Quantity {
 	return *resource.NewQuantity(int64(n), resource.DecimalSI)
 }
 
-func usageOf(resource schema.GroupResource, object runtime.Object, now time.Time) corev1.ResourceList {
+func usageOf(view store.View, resource schema.GroupResource, object runtime.Object, now time.Time) corev1.ResourceList {
 	usage := corev1.ResourceList{corev1.ResourceName(countPrefix + resource.String()): count(1)}
 	if pod, isPod := object.(*corev1.Pod); isPod && hasEnded(pod, now) {
 		return usage
@@ -82,6 +87,8 @@ func usageOf(resource schema.GroupResource, object runtime.Object, now time.Time
 		addServiceUsage(usage, &object.Spec)
 	case *corev1.PersistentVolumeClaim:
 		addClaimUsage(usage, object)
+	case *resourcev1.ResourceClaim:
+		addDeviceUsage(view, usage, object)
 	}
 	return usage
 }

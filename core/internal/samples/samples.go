@@ -75,9 +75,9 @@ func builtIn(apiVersion, kind, namespace string) (sample map[string]any, _ error
 		if err != nil {
 			return nil, err
 		}
-		for document := range strings.SplitSeq(string(text), "---\n") {
+		for document := range strings.SplitSeq(string(text), "\n---\n") {
 			if strings.HasPrefix(document, "apiVersion: "+apiVersion+"\nkind: "+kind+"\n") {
-				err := yaml.Unmarshal([]byte(strings.ReplaceAll(document, "$NAMESPACE", strconv.Quote(namespace))), &sample)
+				err := yaml.Unmarshal([]byte(strings.ReplaceAll(document+"\n", "$NAMESPACE", strconv.Quote(namespace))), &sample)
 				return sample, err
 			}
 		}

@@ -26,6 +26,8 @@ import (
 	autoscalingv2 "k8s.io/kubernetes/pkg/apis/autoscaling/v2"
 	"k8s.io/kubernetes/pkg/apis/batch"
 	batchv1 "k8s.io/kubernetes/pkg/apis/batch/v1"
+	"k8s.io/kubernetes/pkg/apis/certificates"
+	certificatesv1 "k8s.io/kubernetes/pkg/apis/certificates/v1"
 	"k8s.io/kubernetes/pkg/apis/coordination"
 	coordinationv1 "k8s.io/kubernetes/pkg/apis/coordination/v1"
 	"k8s.io/kubernetes/pkg/apis/core"
@@ -34,6 +36,8 @@ import (
 	discoveryv1 "k8s.io/kubernetes/pkg/apis/discovery/v1"
 	"k8s.io/kubernetes/pkg/apis/events"
 	eventsv1 "k8s.io/kubernetes/pkg/apis/events/v1"
+	"k8s.io/kubernetes/pkg/apis/flowcontrol"
+	flowcontrolv1 "k8s.io/kubernetes/pkg/apis/flowcontrol/v1"
 	"k8s.io/kubernetes/pkg/apis/networking"
 	networkingv1 "k8s.io/kubernetes/pkg/apis/networking/v1"
 	"k8s.io/kubernetes/pkg/apis/node"
@@ -43,10 +47,14 @@ import (
 	policyv1beta1 "k8s.io/kubernetes/pkg/apis/policy/v1beta1"
 	"k8s.io/kubernetes/pkg/apis/rbac"
 	rbacv1 "k8s.io/kubernetes/pkg/apis/rbac/v1"
+	"k8s.io/kubernetes/pkg/apis/resource"
+	resourcev1 "k8s.io/kubernetes/pkg/apis/resource/v1"
 	"k8s.io/kubernetes/pkg/apis/scheduling"
 	schedulingv1 "k8s.io/kubernetes/pkg/apis/scheduling/v1"
 	"k8s.io/kubernetes/pkg/apis/storage"
 	storagev1 "k8s.io/kubernetes/pkg/apis/storage/v1"
+	"k8s.io/kubernetes/pkg/apis/storagemigration"
+	storagemigrationv1 "k8s.io/kubernetes/pkg/apis/storagemigration/v1"
 )
 
 // Scheme knows every built-in kind. It has to be upstream's global one, which upstream's strategies use.
@@ -66,16 +74,20 @@ func register(scheme *runtime.Scheme) *runtime.Scheme {
 		authorization.AddToScheme, authorizationv1.AddToScheme,
 		autoscaling.AddToScheme, autoscalingv2.AddToScheme, autoscalingv1.AddToScheme,
 		batch.AddToScheme, batchv1.AddToScheme,
+		certificates.AddToScheme, certificatesv1.AddToScheme,
 		coordination.AddToScheme, coordinationv1.AddToScheme,
 		core.AddToScheme, corev1.AddToScheme,
 		discovery.AddToScheme, discoveryv1.AddToScheme,
 		events.AddToScheme, eventsv1.AddToScheme,
+		flowcontrol.AddToScheme, flowcontrolv1.AddToScheme,
 		networking.AddToScheme, networkingv1.AddToScheme,
 		node.AddToScheme, nodev1.AddToScheme,
 		policy.AddToScheme, policyv1.AddToScheme, policyv1beta1.AddToScheme, // Eviction is still accepted as v1beta1.
 		rbac.AddToScheme, rbacv1.AddToScheme,
+		resource.AddToScheme, resourcev1.AddToScheme,
 		scheduling.AddToScheme, schedulingv1.AddToScheme,
 		storage.AddToScheme, storagev1.AddToScheme,
+		storagemigration.AddToScheme, storagemigrationv1.AddToScheme,
 	)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	unversioned := schema.GroupVersion{Version: "v1"}

@@ -1,12 +1,14 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -15,14 +17,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/apiserver/pkg/endpoints/request"
-	"k8s.io/apiserver/pkg/registry/rest"
-	"k8s.io/kubernetes/pkg/apis/core"
+	"k8s.io/apiserver/pkg/warning"
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/kubepen/kubepen/core/internal/bootstrap"
@@ -48,33 +47,52 @@ func read(ctx context.Context, data []byte) (difference, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, uids := difference{}, map[types.UID]store.Key{}
+	objects := difference{}
+	if err := objects.readAll(ctx, file); err != nil {
+		return nil, refuse("the snapshot cannot be restored: %v", err)
+	}
+	warnings, err := objects.checkNamespaces(file.Version)
+	if err = cmp.Or(objects.checkPermanent(), err, objects.checkNodePorts()); err != nil {
+		return nil, refuse("the snapshot cannot be restored: %v", err)
+	}
+	for _, text := range warnings {
+		warning.AddWarning(ctx, "", text)
+	}
+	return objects, nil
+}
+
+func (d difference) readAll(ctx context.Context, file *file) error {
 	for resource, names := range file.Removed {
 		for _, name := range names {
-			objects[store.Key{Resource: schema.ParseGroupResource(resource), Namespace: name.Namespace, Name: name.Name}] = nil
+			d[store.Key{Resource: schema.ParseGroupResource(resource), Namespace: name.Namespace, Name: name.Name}] = nil
 		}
 	}
+	uids := map[types.UID]store.Key{}
 	// Definitions come first, because the custom objects are checked against them.
 	definitions := crd.Definitions.GroupResource().String()
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(file.Objects)), func(resource string) bool { return resource == definitions })
 	for _, resource := range append([]string{definitions}, others...) {
 		stored := schema.ParseGroupResource(resource)
+		if file.Version == 1 && store.WasCustom(stored.Group) &&
+			d[store.Key{Resource: crd.Definitions.GroupResource(), Name: resource}] != nil {
+			stored.Group += ".custom"
+		}
 		for i, text := range file.Objects[resource] {
-			object, err := objects.readObject(ctx, stored, text)
+			object, err := d.readObject(ctx, stored, text)
 			if err != nil {
-				return nil, refuse("the snapshot cannot be restored: %.100s, object %d: %v", resource, i+1, err)
+				return fmt.Errorf("%.100s, object %d: %w", resource, i+1, err)
 			}
 			key := store.Key{Resource: stored, Namespace: object.GetNamespace(), Name: object.GetName()}
-			if _, isRepeated := objects[key]; isRepeated {
-				return nil, refuse("the snapshot cannot be restored: it names %s twice", key.Path())
+			if _, isRepeated := d[key]; isRepeated {
+				return fmt.Errorf("it names %s twice", key.Path())
 			}
 			if other, isTaken := uids[object.GetUID()]; isTaken {
-				return nil, refuse("the snapshot cannot be restored: %s and %s have the same uid", other.Path(), key.Path())
+				return fmt.Errorf("%s and %s have the same uid", other.Path(), key.Path())
 			}
-			objects[key], uids[object.GetUID()] = object, key
+			d[key], uids[object.GetUID()] = object, key
 		}
 	}
-	return objects, nil
+	return nil
 }
 
 func parse(data []byte) (*file, error) {
@@ -93,7 +111,7 @@ func parse(data []byte) (*file, error) {
 	case parsed.Format != format:
 		return nil, refuse(`this is not a Kubepen snapshot: it has no "format": %q; manifests are applied, not restored`, format)
 	case parsed.Version > version:
-		return nil, refuse("the snapshot has format version %d, from a newer release of Kubepen; this release reads version %d", parsed.Version, version)
+		return nil, refuse("the snapshot has format version %d, from a newer release of Kubepen; this release reads up to version %d", parsed.Version, version)
 	case parsed.Version < 1:
 		return nil, refuse("the snapshot is damaged: it has no version")
 	}
@@ -135,17 +153,32 @@ func (d difference) readObject(ctx context.Context, stored schema.GroupResource,
 
 // definition returns a definition of the restored cluster, or nil.
 func (d difference) definition(key store.Key) *crd.Definition {
-	object, differs := d[key]
-	seeds, _ := bootstrap.Seeds() // The cluster could not have started without them.
-	if i := slices.IndexFunc(seeds, func(seed bootstrap.Seed) bool { return seed.Key == key }); i >= 0 && !differs {
-		object = seeds[i].Object
+	if object, differs := d[key]; differs {
+		definition, _ := object.(*crd.Definition)
+		return definition
 	}
-	definition, _ := object.(*crd.Definition)
-	return definition
+	for definition := range bootstrap.Definitions {
+		if definition.Name == key.Name {
+			return definition
+		}
+	}
+	return nil
 }
 
-// readBuiltIn holds an object to the validation of a new one. That of an update would excuse every fault that
-// the object has already.
+// definitions yields all of the restored cluster's.
+func (d difference) definitions(yield func(*crd.Definition) bool) {
+	for definition := range bootstrap.Definitions {
+		if _, differs := d[store.Key{Resource: crd.Definitions.GroupResource(), Name: definition.Name}]; !differs && !yield(definition) {
+			return
+		}
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(d), inOrder) {
+		if definition, is := d[key].(*crd.Definition); is && !yield(definition) {
+			return
+		}
+	}
+}
+
 func readBuiltIn(ctx context.Context, served *resource.Resource, text []byte) (store.Object, error) {
 	created, err := scheme.Scheme.New(served.Kind)
 	if err != nil {
@@ -159,26 +192,17 @@ func readBuiltIn(ctx context.Context, served *resource.Resource, text []byte) (s
 	}
 	scheme.Scheme.Default(created)
 	object := created.(store.Object)
-	working, err := scheme.Scheme.ConvertToVersion(object, runtime.InternalGroupVersioner)
-	if err != nil {
-		return nil, err
+	// Names are accepted together with a condition, so a definition that has none starts over.
+	if definition, is := object.(*crd.Definition); is && len(definition.Status.Conditions) == 0 {
+		definition.Status.AcceptedNames = apiextensionsv1.CustomResourceDefinitionNames{}
 	}
-	ctx = request.WithRequestInfo(request.WithNamespace(ctx, object.GetNamespace()), &request.RequestInfo{
-		IsResourceRequest: true, Verb: "create", APIGroup: served.Group, APIVersion: served.Version, Resource: served.Resource,
-	})
-	return object, validate(ctx, working, served.Strategy).ToAggregate()
-}
-
-func validate(ctx context.Context, object runtime.Object, strategy rest.RESTCreateUpdateStrategy) field.ErrorList {
-	// Ephemeral containers are the one part of a spec that only an update can add.
-	if pod, ok := object.(*core.Pod); ok && len(pod.Spec.EphemeralContainers) > 0 {
-		pod.ResourceVersion = "1" // An update must name one.
-		if faults := strategy.ValidateUpdate(ctx, pod, pod); len(faults) > 0 {
-			return faults
-		}
-		pod.Spec.EphemeralContainers = nil
+	excused, err := kinds.CheckStored(ctx, served, object)
+	if err == nil && excused != nil {
+		// A warning must be one line, and a CEL error is several.
+		fault := strings.Join(strings.Fields(excused.Error()), " ")
+		warning.AddWarning(ctx, "", fmt.Sprintf("%s %q is invalid, and has no effect until it is corrected: %.500s", served.Kind.Kind, object.GetName(), fault))
 	}
-	return rest.ValidateCreate(ctx, object, strategy)
+	return object, err
 }
 
 // readCustom checks what holds for every custom object. The schema does not: it may have changed since the
@@ -198,6 +222,5 @@ func readCustom(definition *crd.Definition, text []byte) (store.Object, error) {
 	if !found {
 		return nil, errors.New("it has no metadata")
 	}
-	isNamespaced := definition.Spec.Scope == apiextensionsv1.NamespaceScoped
-	return object, validation.ValidateObjectMeta(metadata, isNamespaced, validation.NameIsDNSSubdomain, field.NewPath("metadata")).ToAggregate()
+	return object, validation.ValidateObjectMeta(metadata, isNamespaced(definition), validation.NameIsDNSSubdomain, field.NewPath("metadata")).ToAggregate()
 }

@@ -25,6 +25,7 @@ func restore(ctx context.Context, objects difference) error {
 			return err
 		}
 		tx := store.TxOf(ctx)
+		tx.ForgetReceipts()
 		var gone []store.Key
 		for entry := range store.ViewOf(ctx).All() {
 			// Another uid is another object, and watchers must see the old one go.
@@ -36,6 +37,7 @@ func restore(ctx context.Context, objects difference) error {
 		for _, key := range slices.Backward(gone) {
 			tx.Delete(key)
 		}
+		start := len(tx.Changes())
 		for _, key := range slices.SortedFunc(maps.Keys(wanted), inOrder) {
 			if wanted[key] == nil {
 				continue
@@ -46,14 +48,26 @@ func restore(ctx context.Context, objects difference) error {
 				return refuse("the snapshot cannot be restored: %s: %v", key.Path(), err)
 			}
 		}
-		return nil
+		return settleDefinitions(ctx, tx.Changes()[start:])
 	})
+}
+
+// settleDefinitions gives each restored definition the status that follows a write, if it has another.
+func settleDefinitions(ctx context.Context, changes []store.Change) error {
+	for _, change := range changes {
+		if change.After.Resource == crd.Definitions.GroupResource() {
+			if err := crd.Hooks.Stored(ctx, change); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // withSeeds adds the objects of a new cluster that the difference does not speak of. One that the cluster
 // still has keeps its uid and its time, so that an untouched one is not written at all.
 func withSeeds(ctx context.Context, objects difference) (difference, error) {
-	seeds, err := bootstrap.Seeds()
+	seeds, err := bootstrap.Implied(ctx, objects.definitions)
 	if err != nil {
 		return nil, err
 	}

@@ -5,22 +5,20 @@ package snapshot
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/kubepen/kubepen/core/internal/api"
 	"github.com/kubepen/kubepen/core/internal/control"
-	"github.com/kubepen/kubepen/core/internal/store"
+	"github.com/kubepen/kubepen/core/internal/limits"
 )
 
 // A change to the file needs a new version, and read must go on taking the older ones.
 const (
 	format  = "kubepen-snapshot"
-	version = 1
+	version = 2
 
 	sizeLimit = 128 << 20
 )
@@ -34,7 +32,7 @@ type header struct {
 type file struct {
 	header
 	Objects map[string][]json.RawMessage `json:"objects"`
-	// Removed names the objects of a new cluster that this one lacks.
+	// Removed names the objects of a new cluster that this one lacks, and the namespaces that are gone but not empty.
 	Removed map[string][]name `json:"removed,omitempty"`
 }
 
@@ -46,7 +44,7 @@ type name struct {
 var done = metav1.Status{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusSuccess, Code: http.StatusOK}
 
 // Handler answers /_kubepen/snapshot.
-var Handler = api.Transact(sizeLimit, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+var Handler = bounded(api.Transact(sizeLimit, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 	switch r.Method {
 	case http.MethodGet:
 		get(w, r)
@@ -55,7 +53,7 @@ var Handler = api.Transact(sizeLimit, http.HandlerFunc(func(w http.ResponseWrite
 	default:
 		control.Answer(w, nil, control.WrongMethod(r, http.MethodGet, http.MethodPut))
 	}
-}))
+})))
 
 // Reset answers /_kubepen/reset.
 var Reset = api.Transact(0, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -67,7 +65,7 @@ var Reset = api.Transact(0, http.HandlerFunc(func(w http.ResponseWriter, r *http
 }))
 
 func get(w http.ResponseWriter, r *http.Request) {
-	taken, err := take(store.ViewOf(r.Context()))
+	taken, err := take(r.Context())
 	var text []byte
 	if err == nil {
 		text, err = json.Marshal(taken)
@@ -84,13 +82,7 @@ func get(w http.ResponseWriter, r *http.Request) {
 }
 
 func put(r *http.Request) error {
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return err
-	}
-	if len(body) > sizeLimit {
-		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit for a snapshot is %d MiB", sizeLimit>>20))
-	}
+	body, _ := limits.Held(r)
 	wanted, err := read(r.Context(), body)
 	if err != nil {
 		return err

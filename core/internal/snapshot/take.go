@@ -1,9 +1,11 @@
 package snapshot
 
 import (
+	"context"
 	"encoding/json"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,8 +17,9 @@ import (
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-func take(view store.View) (*file, error) {
-	seeds, err := bootstrap.Seeds()
+func take(ctx context.Context) (*file, error) {
+	view := store.ViewOf(ctx)
+	seeds, err := bootstrap.Implied(ctx, store.List[*crd.Definition](view, crd.Definitions.GroupResource(), ""))
 	if err != nil {
 		return nil, err
 	}
@@ -28,19 +31,25 @@ func take(view store.View) (*file, error) {
 		}
 	}
 	taken := &file{header{format, version}, map[string][]json.RawMessage{}, map[string][]name{}}
-	isImplied := map[store.Key]bool{}
+	isImplied, isRemoved := map[store.Key]bool{}, map[store.Key]bool{}
+	noteRemoved := func(key store.Key) {
+		if resource := key.Resource.String(); !isRemoved[key] {
+			taken.Removed[resource], isRemoved[key] = append(taken.Removed[resource], name{key.Namespace, key.Name}), true
+		}
+	}
 	for _, seed := range seeds {
 		if entry := view.Get(seed.Key); entry == nil {
-			resource := seed.Key.Resource.String()
-			taken.Removed[resource] = append(taken.Removed[resource], name{seed.Key.Namespace, seed.Key.Name})
+			noteRemoved(seed.Key)
 		} else {
 			isImplied[seed.Key] = isAsNew(entry, seed) && !isOwner[entry.Object.GetUID()]
 		}
 	}
 	for entry := range view.All() {
-		// A custom object outlives a definition that was forced away, but nothing can reach it.
-		if _, isCustom := entry.Object.(*unstructured.Unstructured); isImplied[entry.Key] || isCustom && view.Get(definitionOf(entry.Resource)) == nil {
+		if isImplied[entry.Key] || isUnreachable(view, entry) {
 			continue
+		}
+		if home := namespaceKey(entry.Namespace); entry.Namespace != "" && view.Get(home) == nil {
+			noteRemoved(home)
 		}
 		object := entry.Object.DeepCopyObject().(store.Object)
 		object.SetResourceVersion("")
@@ -51,6 +60,19 @@ func take(view store.View) (*file, error) {
 		taken.Objects[entry.Resource.String()] = append(taken.Objects[entry.Resource.String()], text)
 	}
 	return taken, nil
+}
+
+// isUnreachable reports whether a custom object has outlived a definition that was forced away, and no new one serves it.
+func isUnreachable(view store.View, entry *store.Entry) bool {
+	if _, isCustom := entry.Object.(*unstructured.Unstructured); !isCustom {
+		return false
+	}
+	definition := view.Get(definitionOf(entry.Resource))
+	return definition == nil || isNamespaced(definition.Object.(*crd.Definition)) != (entry.Namespace != "")
+}
+
+func isNamespaced(definition *crd.Definition) bool {
+	return definition.Spec.Scope == apiextensionsv1.NamespaceScoped
 }
 
 // isAsNew reports whether a stored object differs from its seed only in what differs between new clusters.

@@ -99,8 +99,14 @@ func load(ctx context.Context, journal Journal) (View, error) {
 	if header.Version < 1 || header.Revision < 1 {
 		return View{}, unreadable(clusterRecord, errors.New("it has no version or no revision"))
 	}
-	view, unwanted := View{Revision: header.Revision, settings: header.Settings}, map[string][]byte{}
+	view, mended := View{Revision: header.Revision, settings: header.Settings}, map[string][]byte{}
 	for name, record := range records {
+		if current := currentName(name, record); current != name {
+			if mended[name] = nil; records[current] != nil {
+				continue
+			}
+			name, mended[current] = current, record
+		}
 		if path, ok := strings.CutPrefix(name, objectPrefix); ok {
 			entry, err := loadEntry(path, record, header.Revision)
 			if err != nil {
@@ -114,14 +120,14 @@ func load(ctx context.Context, journal Journal) (View, error) {
 			}
 			// A plain answer may hold a deleted Secret, so it lives on only in memory.
 			if view.receipts = append(view.receipts, kept); isPlain || kept.hasExpired() {
-				unwanted[name] = nil
+				mended[name] = nil
 			}
 		}
 	}
 	slices.SortFunc(view.receipts, func(a, b *receipt) int { return a.written.Compare(b.written) })
-	if len(unwanted) > 0 {
+	if len(mended) > 0 {
 		// A cluster must open even if it cannot be written. The records then go with a later commit, as they expire.
-		_ = removalsOf(journal)(ctx, unwanted)
+		_ = removalsOf(journal)(ctx, mended)
 	}
 	return view, nil
 }

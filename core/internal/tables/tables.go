@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/kubernetes/pkg/apis/autoscaling"
+	"k8s.io/kubernetes/pkg/apis/flowcontrol"
+	devices "k8s.io/kubernetes/pkg/apis/resource"
 	"k8s.io/kubernetes/pkg/apis/storage"
 
 	"github.com/kubepen/kubepen/core/internal/store"
@@ -72,6 +74,20 @@ var layouts = map[string]layout{
 	"validatingadmissionpolicies":       layoutOf(validatingPolicy),
 	"validatingadmissionpolicybindings": layoutOf(validatingBinding),
 	"validatingwebhookconfigurations":   layoutOf(validatingWebhooks),
+
+	"certificatesigningrequests": layoutOf(signingRequest),
+	"clustertrustbundles":        layoutOf(trustBundle),
+	"podcertificaterequests":     layoutOf(podCertificate),
+
+	"deviceclasses":          layoutOf(nameAndAge[devices.DeviceClass]),
+	"devicetaintrules":       layoutOf(taintRule),
+	"resourceclaims":         layoutOf(deviceClaim),
+	"resourceclaimtemplates": layoutOf(nameAndAge[devices.ResourceClaimTemplate]),
+	"resourceslices":         layoutOf(deviceSlice),
+
+	"flowschemas":                 layoutOf(flowSchema),
+	"prioritylevelconfigurations": layoutOf(priorityLevel),
+	"storageversionmigrations":    layoutOf(migration),
 }
 
 // For returns the convertor for a built-in resource. It is given internal types, alone or in their list,
@@ -104,11 +120,13 @@ func layoutOf[T any](fill func(*row, *T)) layout {
 
 func (l layout) ConvertToTable(ctx context.Context, object, options runtime.Object) (*metav1.Table, error) {
 	r := &row{now: store.Now(ctx)}
-	switch object := object.(type) {
+	switch typed := object.(type) {
 	case *autoscaling.Scale:
 		l = layoutOf(scale)
 	case *storage.StorageClassList:
-		r.defaultClass = defaultClassOf(object.Items)
+		r.defaultClass = defaultClassOf(typed.Items)
+	case *flowcontrol.FlowSchemaList:
+		object = byPrecedence(*typed)
 	}
 	table := &metav1.Table{Rows: []metav1.TableRow{}}
 	add := func(item runtime.Object) error {

@@ -45,6 +45,9 @@ var words = map[string]string{
 	"MetricSourceType":           "External Object Pods Resource ContainerResource Other",
 	"LabelSelectorOperator":      "In Exists",
 	"ResourceName":               "storage storage limits.cpu limits requests.cpu pods",
+	"RequestConditionType":       "Approved Denied Failed",
+	"FlowSchemaConditionType":    "Dangling Other",
+	"Type":                       "_ Issued Denied Failed Running Succeeded",
 	"Reason":                     "_ _ Completed Completed PodInitializing SchedulingGated NodeLost Error",
 	"Kind":                       "_ User Group ServiceAccount StatefulSet",
 	"APIVersion":                 "_ v1 apps/v1",
@@ -56,7 +59,8 @@ var words = map[string]string{
 
 // unread are large types that no cell depends on. Leaving them empty keeps the test quick.
 var unread = strings.Fields(`Affinity EnvVar EphemeralContainer Lifecycle ManagedFieldsEntry Probe PodSecurityContext SecurityContext
-	Volume PersistentVolumeSource ResourceRequirements TopologySpreadConstraint CustomResourceValidation VolumeMount ContainerPort EnvFromSource`)
+	Volume PersistentVolumeSource ResourceRequirements TopologySpreadConstraint CustomResourceValidation VolumeMount ContainerPort EnvFromSource
+	Device DeviceClaim DeviceAllocationResult AllocatedDeviceStatus PolicyRulesWithSubjects`)
 
 // fill sets a value at random from few enough choices that they often coincide.
 func fill(random *rand.Rand, value reflect.Value, field string) {

@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -30,6 +31,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/catalog"
 	"github.com/kubepen/kubepen/core/internal/kinds"
 	"github.com/kubepen/kubepen/core/internal/loopback"
+	"github.com/kubepen/kubepen/core/internal/registration"
 	"github.com/kubepen/kubepen/core/internal/scheme"
 	"github.com/kubepen/kubepen/core/internal/store"
 	"github.com/kubepen/kubepen/schemas"
@@ -56,6 +58,9 @@ func generate() ([]byte, error) {
 	}
 	var out bytes.Buffer
 	for _, entry := range slices.SortedFunc(cluster.View().All(), func(a, b *store.Entry) int { return cmp.Compare(a.Revision, b.Revision) }) {
+		if entry.Object.GetLabels()[registration.Label] == "true" {
+			continue // bootstrap.Implied derives these from the definitions.
+		}
 		object := entry.Object.DeepCopyObject().(store.Object)
 		apiVersion, kind := object.GetObjectKind().GroupVersionKind().ToAPIVersionAndKind()
 		object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
@@ -76,13 +81,17 @@ func create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, object := range slices.Concat(basics(), roles(), definitions) {
+	for _, object := range slices.Concat(basics(), roles(), definitions, apiServices(), flowControl()) {
 		kinds, _, err := scheme.Scheme.ObjectKinds(object)
 		if err != nil {
 			return err
 		}
 		resource := catalog.FindKind(store.ViewOf(ctx), kinds[0]).GroupVersionResource
-		_, err = loopback.Server.Create(ctx, resource, object)
+		client := loopback.Server
+		if resource.Group == flowcontrolv1.GroupName {
+			client.Manager = "api-priority-and-fairness-config-producer-v1"
+		}
+		_, err = client.Create(ctx, resource, object)
 		if _, isRange := object.(*networkingv1.ServiceCIDR); isRange && err == nil {
 			err = markReady(ctx, loopback.Target{Resource: resource, Name: object.GetName(), Subresource: "status"})
 		}

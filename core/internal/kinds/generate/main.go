@@ -29,22 +29,38 @@ const page = `<!-- Written by core/internal/kinds/generate. Run "make generate" 
 
 # Kinds
 
-Kubepen serves %d of the %d resources that a default kube-apiserver %s has, and those of any
-CustomResourceDefinition. A new cluster has one definition: ClusterVersionOperator in ~operator.openshift.io/v1alpha1~.
+Kubepen serves all %d resources that a default kube-apiserver %s has, and those of any CustomResourceDefinition.
+A new cluster has one definition: ClusterVersionOperator in ~operator.openshift.io/v1alpha1~. Alpha and beta versions,
+which the real server has only when they are switched on, answer 404.
 
-## Not served
+## Certificates
 
-Discovery does not list these, and their paths answer 404. So do all alpha and beta versions, which the real server
-has only when they are switched on.
+~~~sh
+kubectl create -f request.yaml        # a CertificateSigningRequest for kubernetes.io/kube-apiserver-client
+kubectl certificate approve shopkeeper
+kubectl get csr shopkeeper -o jsonpath='{.status.certificate}' | base64 -d > shopkeeper.crt
+~~~
 
-| API version | kinds |
+In the modes ~lifecycle~ and ~all~, an approved request for one of the signers ~kubernetes.io/kube-apiserver-client~,
+~kubernetes.io/kube-apiserver-client-kubelet~ and ~kubernetes.io/kubelet-serving~ gets a certificate from the cluster's
+own authority, for at most a year. On a port, a client certificate [logs its user in](access.md). A request is deleted
+an hour after it is issued, denied or failed, and after a day of waiting. Nothing approves a request by itself.
+
+## What is stored but not acted on
+
+These are validated, defaulted and stored as on the real server.
+
+| kind | what Kubepen leaves out |
 | --- | --- |
-%s
+| APIService | Each served version has one, and a definition's comes and goes with it. They do not decide what is served or in what order. One that names a Service gets no requests and no status, and writing it gives a warning that says so |
+| FlowSchema, PriorityLevelConfiguration | A new cluster has the default ones, and the condition ~Dangling~ is kept. No request is queued, and a default one that is changed or deleted is not put back |
+| the kinds of ~resource.k8s.io~ | Claims count against quotas. No claim is made from a template or allocated, and a taint evicts nothing |
+| ClusterTrustBundle, PodCertificateRequest | The cluster publishes no bundle, and no node asks for a certificate |
+| StorageVersionMigration | No migration is run |
+
 ## Served
 
-APIService and the kinds of ~admissionregistration.k8s.io/v1~ are stored so that charts install. They are neither
-validated nor acted on, and each write gets a warning that says so. The subresources ~attach~, ~exec~, ~portforward~
-and ~proxy~ need a real container or node, and answer 400.
+The subresources ~attach~, ~exec~, ~portforward~ and ~proxy~ need a real container or node, and answer 400.
 
 | API version | kind | scope | verbs | subresources |
 | --- | --- | --- | --- | --- |
@@ -61,7 +77,7 @@ func main() {
 }
 
 func render() (string, error) {
-	var served, missing strings.Builder
+	var served strings.Builder
 	isServed := map[schema.GroupVersionResource]bool{}
 	for _, r := range kinds.All() {
 		isServed[r.GroupVersionResource] = true
@@ -71,24 +87,20 @@ func render() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	total := len(isServed)
 	for _, group := range groups.Items {
 		for _, version := range group.Versions {
-			var names []string
-			name := schema.GroupVersion{Group: group.Name, Version: version.Version}
-			for _, r := range version.Resources {
-				if !isServed[name.WithResource(r.Resource)] {
-					names = append(names, r.ResponseKind.Kind)
-				}
-			}
 			// The module's copy is from a server with every version switched on.
-			if names != nil && !strings.Contains(name.Version, "alpha") && !strings.Contains(name.Version, "beta") {
-				fmt.Fprintf(&missing, "| `%s` | %s |\n", name, strings.Join(names, ", "))
-				total += len(names)
+			if strings.Contains(version.Version, "alpha") || strings.Contains(version.Version, "beta") {
+				continue
+			}
+			for _, r := range version.Resources {
+				if name := (schema.GroupVersionResource{Group: group.Name, Version: version.Version, Resource: r.Resource}); !isServed[name] {
+					return "", fmt.Errorf("the real server has %s, and the table of kinds does not", name)
+				}
 			}
 		}
 	}
-	return fmt.Sprintf(strings.ReplaceAll(page, "~", "`"), len(isServed), total, scheme.GitVersion, &missing, &served), nil
+	return fmt.Sprintf(strings.ReplaceAll(page, "~", "`"), len(isServed), scheme.GitVersion, &served), nil
 }
 
 func rowOf(r *resource.Resource) string {
