@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"encoding/json"
+
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -14,6 +16,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/controllers/lifecycle"
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/controllers/nodes/placement"
+	"github.com/kubepen/kubepen/core/internal/controllers/volumes"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -27,29 +30,47 @@ type brood struct {
 	node  string
 }
 
+// likeness is all that affinity and spreading see of a Pod. Replicas share one, so a new Pod is compared with
+// each workload on a Node and not with each Pod.
+type likeness struct {
+	node, namespace, labels, affinity string
+	isTerminating                     bool
+}
+
+func likenessOf(pod *corev1.Pod) []likeness {
+	affinity, _ := json.Marshal([]any{affinityOf(pod), antiAffinityOf(pod)}) // A stored Pod always marshals.
+	return []likeness{{nodeOf(pod), pod.Namespace, labels.Set(pod.Labels).String(), string(affinity), pod.DeletionTimestamp != nil}}
+}
+
 // scheduler is what is known of the Pods. All but the waiting are those that take up room on a Node.
 type scheduler struct {
 	waiting loop.Index[store.Key]
 	placed  loop.Index[string]
 	// requested is the sum of their requests, and weighed the same with a small request for each that is missing.
 	requested, weighed placement.Usage
-	// opinionated holds those with an affinity to other Pods or against them, under the empty key.
-	opinionated loop.Index[string]
-	byClaim     loop.Index[store.Key]
-	byOwner     loop.Index[brood]
-	byPriority  loop.Index[int32]
+	// opinionated is the part of alike with an affinity to other Pods or against them.
+	alike, opinionated loop.Index[likeness]
+	byClaim            loop.Index[store.Key]
+	byOwner            loop.Index[brood]
+	byPriority         loop.Index[int32]
+	stock              volumes.Stock
 }
 
 func newScheduler() (*scheduler, []loop.Notice) {
 	s := &scheduler{
 		waiting: loop.Index[store.Key]{}, placed: loop.Index[string]{}, requested: placement.Usage{}, weighed: placement.Usage{},
-		opinionated: loop.Index[string]{}, byClaim: loop.Index[store.Key]{}, byOwner: loop.Index[brood]{}, byPriority: loop.Index[int32]{},
+		alike: loop.Index[likeness]{}, opinionated: loop.Index[likeness]{}, stock: volumes.Stock{},
+		byClaim: loop.Index[store.Key]{}, byOwner: loop.Index[brood]{}, byPriority: loop.Index[int32]{},
 	}
 	return s, []loop.Notice{
 		loop.Track(s.waiting, groupsOf),
 		trackPlaced(s.placed, func(pod *corev1.Pod) []string { return []string{nodeOf(pod)} }),
-		trackPlaced(s.opinionated, func(pod *corev1.Pod) []string {
-			return placement.KeyIf(len(leaningsOf(pod)) > 0 || len(repulsions(pod)) > 0, "")
+		trackPlaced(s.alike, likenessOf),
+		trackPlaced(s.opinionated, func(pod *corev1.Pod) []likeness {
+			if len(leaningsOf(pod))+len(repulsions(pod)) == 0 {
+				return nil
+			}
+			return likenessOf(pod)
 		}),
 		trackPlaced(s.byClaim, lifecycle.ClaimsOf),
 		trackPlaced(s.byPriority, func(pod *corev1.Pod) []int32 { return []int32{scheduling.PodPriority(pod)} }),
@@ -61,7 +82,7 @@ func newScheduler() (*scheduler, []loop.Notice) {
 		}),
 		s.requested.Track(nodeOf, shareOf, func(q loop.Queue, _ string) { q.Add(everyWaiting) }),
 		s.weighed.Track(nodeOf, weightOf, func(loop.Queue, string) {}),
-		loop.OnChange(noticePod), noticeOthers,
+		s.stock.Track(), loop.OnChange(noticePod), noticeOthers,
 	}
 }
 

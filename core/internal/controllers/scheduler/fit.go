@@ -37,7 +37,7 @@ type fit struct {
 	// neighbours is made on first use: a Pod that no Node has room for needs none.
 	neighbours func() neighbours
 	// absent holds the placed Pods that are judged as if they were gone, and freed their shares by Node.
-	absent sets.Set[types.UID]
+	absent map[types.UID]*corev1.Pod
 	freed  placement.Usage
 }
 
@@ -78,8 +78,8 @@ var filters = []func(*fit, *corev1.Node) verdict{
 func (s *scheduler) newFit(r *loop.Run, pod *corev1.Pod) *fit {
 	f := &fit{
 		scheduler: s, run: r, pod: pod, nodes: slices.Collect(loop.List[*corev1.Node](r, "")), share: shareOf(pod),
-		affinity: nodeaffinity.GetRequiredNodeAffinity(pod), named: namedNodes(pod), storage: volumes.NeedsOf(r, pod),
-		absent: sets.New[types.UID](), freed: placement.Usage{},
+		affinity: nodeaffinity.GetRequiredNodeAffinity(pod), named: namedNodes(pod), storage: s.stock.NeedsOf(r, pod),
+		absent: map[types.UID]*corev1.Pod{}, freed: placement.Usage{},
 	}
 	// A Pod that is nominated for a Node counts there, but is not in its own way.
 	f.suppose(pod, true)
@@ -89,10 +89,10 @@ func (s *scheduler) newFit(r *loop.Run, pod *corev1.Pod) *fit {
 // suppose has the filters take a placed Pod to be gone, or to be back.
 func (f *fit) suppose(pod *corev1.Pod, isAbsent bool) {
 	if f.neighbours = sync.OnceValue(f.surveyNeighbours); isAbsent {
-		f.absent.Insert(pod.UID)
+		f.absent[pod.UID] = pod
 		f.freed.Add(nodeOf(pod), shareOf(pod), 1)
 	} else {
-		f.absent.Delete(pod.UID)
+		delete(f.absent, pod.UID)
 		f.freed.Add(nodeOf(pod), shareOf(pod), -1)
 	}
 }
@@ -188,7 +188,7 @@ func (f *fit) others(node *corev1.Node) []*corev1.Pod {
 	return slices.DeleteFunc(loop.Only[*corev1.Pod](f.placed[node.Name]), f.isAbsent)
 }
 
-func (f *fit) isAbsent(pod *corev1.Pod) bool { return f.absent.Has(pod.UID) }
+func (f *fit) isAbsent(pod *corev1.Pod) bool { return f.absent[pod.UID] != nil }
 
 func (f *fit) selects(node *corev1.Node) bool {
 	matches, _ := f.affinity.Match(node)

@@ -91,16 +91,27 @@ func (f *fit) matcher(of *corev1.Pod, terms ...corev1.PodAffinityTerm) func(*cor
 	}
 }
 
+// eachOther visits one Pod of each likeness with their number, and takes each that is absent off again with -1.
+func (f *fit) eachOther(groups loop.Index[likeness], visit func(pod *corev1.Pod, times int)) {
+	for _, group := range groups {
+		visit(group[0].Object.(*corev1.Pod), len(group))
+	}
+	for _, pod := range f.absent {
+		if nodeOf(pod) != "" {
+			visit(pod, -1)
+		}
+	}
+}
+
 // counter returns a count of a Node's other Pods that match.
 func (f *fit) counter(matches func(*corev1.Pod) bool) func(*corev1.Node) int {
-	return func(node *corev1.Node) (count int) {
-		for _, entry := range f.placed[node.Name] {
-			if pod := entry.Object.(*corev1.Pod); !f.isAbsent(pod) && matches(pod) {
-				count++
-			}
+	counts := map[string]int{}
+	f.eachOther(f.alike, func(pod *corev1.Pod, times int) {
+		if matches(pod) {
+			counts[nodeOf(pod)] += times
 		}
-		return count
-	}
+	})
+	return func(node *corev1.Node) int { return counts[node.Name] }
 }
 
 // census adds up the counts for each value that these Nodes have for a label.
@@ -117,7 +128,7 @@ func census(nodes []*corev1.Node, label string, count func(*corev1.Node) int) (c
 
 // domainOf returns the value that the Node of a placed Pod has for a term's label, if the term means the new Pod.
 func (f *fit) domainOf(other *corev1.Pod, term corev1.PodAffinityTerm) (value string, applies bool) {
-	if node := loop.Get[*corev1.Node](f.run, "", nodeOf(other)); node != nil && !f.isAbsent(other) {
+	if node := loop.Get[*corev1.Node](f.run, "", nodeOf(other)); node != nil {
 		value, applies = node.Labels[term.TopologyKey]
 	}
 	return value, applies && f.matcher(other, term)(f.pod)
@@ -129,14 +140,19 @@ func (f *fit) surveyNeighbours() neighbours {
 		counts, _ := census(f.nodes, term.TopologyKey, f.counter(f.matcher(f.pod, term)))
 		rules = append(rules, rule{label: term.TopologyKey, values: counts, isRefusal: true, fault: "node(s) didn't match pod anti-affinity rules"})
 	}
-	for _, other := range loop.Only[*corev1.Pod](f.opinionated[""]) {
+	closed := map[string]map[string]int{}
+	f.eachOther(f.opinionated, func(other *corev1.Pod, times int) {
 		for _, term := range repulsions(other) {
 			if value, applies := f.domainOf(other, term); applies {
-				rules = append(rules, rule{
-					label: term.TopologyKey, values: map[string]int{value: 1}, isRefusal: true, fault: "node(s) didn't satisfy existing pods anti-affinity rules",
-				})
+				if closed[term.TopologyKey] == nil {
+					closed[term.TopologyKey] = map[string]int{}
+				}
+				closed[term.TopologyKey][value] += times
 			}
 		}
+	})
+	for label, values := range closed {
+		rules = append(rules, rule{label: label, values: values, isRefusal: true, fault: "node(s) didn't satisfy existing pods anti-affinity rules"})
 	}
 	return rules
 }

@@ -9,7 +9,6 @@ import (
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/controllers/nodes/placement"
 )
 
@@ -96,13 +95,13 @@ func (f *fit) scorePodAffinity(nodes []*corev1.Node) []int64 {
 			pull[domain{label, value}] += int64(count) * int64(term.Weight)
 		}
 	}
-	for _, other := range loop.Only[*corev1.Pod](f.opinionated[""]) {
+	f.eachOther(f.opinionated, func(other *corev1.Pod, times int) {
 		for _, term := range leaningsOf(other) {
 			if value, applies := f.domainOf(other, term.PodAffinityTerm); applies {
-				pull[domain{term.PodAffinityTerm.TopologyKey, value}] += int64(term.Weight)
+				pull[domain{term.PodAffinityTerm.TopologyKey, value}] += int64(times) * int64(term.Weight)
 			}
 		}
-	}
+	})
 	scores := each(nodes, func(node *corev1.Node) (sum int64) {
 		for label, value := range node.Labels {
 			sum += pull[domain{label, value}]

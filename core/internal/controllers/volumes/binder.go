@@ -33,11 +33,12 @@ const (
 type binder struct {
 	byVolume loop.Index[string]
 	refused  loop.Index[store.Key]
+	stock    Stock
 }
 
 // Controllers returns the controllers of claims and volumes.
 func Controllers() []loop.Controller {
-	b := binder{loop.Index[string]{}, loop.Index[store.Key]{}}
+	b := binder{loop.Index[string]{}, loop.Index[store.Key]{}, Stock{}}
 	onVolume := loop.On(func(q loop.Queue, volume *corev1.PersistentVolume) {
 		b.addClaims(q, volume.Name)
 		if volume.Spec.ClaimRef == nil {
@@ -61,7 +62,7 @@ func Controllers() []loop.Controller {
 	})
 	trackClaims := loop.Track(b.byVolume, func(claim *corev1.PersistentVolumeClaim) []string { return []string{claim.Spec.VolumeName} })
 	return []loop.Controller{
-		reclaimer().As(binderAccount),
+		reclaimer(b.stock).As(binderAccount),
 		loop.For(binderName, b.syncClaim, trackClaims, loop.Track(b.refused, awaitedClaims), onVolume, onClass, onPod).As(binderAccount),
 		loop.For("volume_expand", askForExpansion).As("expand-controller"), loop.For(driverName, drive, onClass, onNode).As(driverAccount),
 		ephemeralClaims().As("ephemeral-volume-controller"),
@@ -144,7 +145,7 @@ func (b binder) findVolume(r *loop.Run, claim *corev1.PersistentVolumeClaim) err
 	}
 	class := ClassOf(r, claim)
 	// For a claim that waits for a Pod, it is the scheduler that picks among the free volumes.
-	found := slices.DeleteFunc(candidates(r, claim), func(volume *corev1.PersistentVolume) bool { return waitsForPod(class) && volume.Spec.ClaimRef == nil })
+	found := slices.DeleteFunc(b.stock.candidates(claim), func(volume *corev1.PersistentVolume) bool { return waitsForPod(class) && volume.Spec.ClaimRef == nil })
 	if len(found) > 0 {
 		return bind(r, claim, slices.MinFunc(found, func(a, b *corev1.PersistentVolume) int { return len(a.Spec.AccessModes) - len(b.Spec.AccessModes) }))
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+	"github.com/kubepen/kubepen/core/internal/store"
 )
 
 func className(claim *corev1.PersistentVolumeClaim) string {
@@ -72,15 +73,32 @@ func reaches(node *corev1.Node, volume *corev1.PersistentVolume) bool {
 	return matches
 }
 
+// Stock holds the volumes by the claim that each is reserved for, and the free ones under the zero key.
+type Stock loop.Index[store.Key]
+
+// Track returns the Notice that keeps the stock up to date.
+func (s Stock) Track() loop.Notice {
+	return loop.Track(loop.Index[store.Key](s), func(volume *corev1.PersistentVolume) []store.Key {
+		if volume.Spec.ClaimRef == nil {
+			return []store.Key{{}}
+		}
+		return []store.Key{claimKeyOf(volume)}
+	})
+}
+
+func (s Stock) of(claim *corev1.PersistentVolumeClaim) []*store.Entry {
+	return s[loop.Key[*corev1.PersistentVolumeClaim](claim.Namespace, claim.Name)]
+}
+
 // candidates returns the volumes that could serve a claim: first those that are reserved for it, then the
 // free ones from the smallest up.
-func candidates(r *loop.Run, claim *corev1.PersistentVolumeClaim) []*corev1.PersistentVolume {
+func (s Stock) candidates(claim *corev1.PersistentVolumeClaim) []*corev1.PersistentVolume {
 	selector := labels.Everything()
 	if claim.Spec.Selector != nil {
 		selector = loop.Selector(claim.Spec.Selector)
 	}
 	var reserved, free []*corev1.PersistentVolume
-	for volume := range loop.List[*corev1.PersistentVolume](r, "") {
+	for _, volume := range loop.Only[*corev1.PersistentVolume](slices.Concat(s.of(claim), s[store.Key{}])) {
 		switch isReserved := isReservedFor(volume, claim); {
 		case volume.Spec.ClaimRef != nil && !isReserved || mismatch(volume, claim) != "":
 		case isReserved:

@@ -34,7 +34,7 @@ type waitingClaim struct {
 }
 
 // NeedsOf looks at a Pod's claims in the order of the real scheduler's plugins, since the first fault is the one named.
-func NeedsOf(r *loop.Run, pod *corev1.Pod) *Needs {
+func (s Stock) NeedsOf(r *loop.Run, pod *corev1.Pod) *Needs {
 	n := &Needs{run: r}
 	for _, volume := range pod.Spec.Volumes {
 		if named := volume.PersistentVolumeClaim; named != nil && loop.Get[*corev1.PersistentVolumeClaim](r, pod.Namespace, named.ClaimName) == nil {
@@ -56,7 +56,7 @@ func NeedsOf(r *loop.Run, pod *corev1.Pod) *Needs {
 		case isBound:
 			n.Obstacle = fmt.Sprintf("persistentvolume %q not found", claim.Spec.VolumeName)
 		case claim.Spec.VolumeName == "" && waitsForPod(ClassOf(r, claim)):
-			n.waiting = append(n.waiting, waitingClaim{claim, candidates(r, claim)})
+			n.waiting = append(n.waiting, waitingClaim{claim, s.candidates(claim)})
 		default:
 			return &Needs{Obstacle: "pod has unbound immediate PersistentVolumeClaims"}
 		}

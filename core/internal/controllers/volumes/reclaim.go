@@ -8,20 +8,12 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
-	"github.com/kubepen/kubepen/core/internal/store"
 )
 
 // reclaimer makes a volume available, and reclaims it once its claim is gone. A binding is its claim's business.
-func reclaimer() loop.Controller {
-	byClaim := loop.Index[store.Key]{}
-	track := loop.Track(byClaim, func(volume *corev1.PersistentVolume) []store.Key {
-		if volume.Spec.ClaimRef == nil {
-			return nil
-		}
-		return []store.Key{claimKeyOf(volume)}
-	})
-	return loop.For(binderName, syncVolume, track, loop.On(func(q loop.Queue, claim *corev1.PersistentVolumeClaim) {
-		for _, volume := range byClaim[loop.Key[*corev1.PersistentVolumeClaim](claim.Namespace, claim.Name)] {
+func reclaimer(stock Stock) loop.Controller {
+	return loop.For(binderName, syncVolume, stock.Track(), loop.On(func(q loop.Queue, claim *corev1.PersistentVolumeClaim) {
+		for _, volume := range stock.of(claim) {
 			q.Add(volume.Key)
 		}
 	}))
