@@ -18,18 +18,18 @@ import (
 
 const denial = `admission webhook "gate.example.com" denied the request: not now`
 
-// startGuarded starts a cluster in which a webhook decides on each write but an Event's. It is given text such as
-// "job-controller CREATE pods", with the name of the sender's account in kube-system.
-func startGuarded(t *testing.T, allows func(write string) bool) cluster {
+// startReviewed starts a cluster with one webhook for some resources. Its calls take turns.
+func startReviewed(t *testing.T, resources string, allows func(*admissionv1.AdmissionRequest) bool) cluster {
+	var turn sync.Mutex
 	c := start(t, core.Options{Controllers: core.ModeAll, CallWebhook: func(call core.WebhookCall) (*http.Response, error) {
+		turn.Lock()
+		defer turn.Unlock()
 		var review admissionv1.AdmissionReview
 		if err := json.NewDecoder(call.Request.Body).Decode(&review); err != nil {
 			return nil, err
 		}
 		asked := review.Request
-		write := fmt.Sprintf("%s %s %s/%s", asked.UserInfo.Username, asked.Operation, asked.Resource.Resource, asked.SubResource)
-		isAllowed := allows(strings.TrimSuffix(strings.TrimPrefix(write, "system:serviceaccount:kube-system:"), "/"))
-		review.Request, review.Response = nil, &admissionv1.AdmissionResponse{UID: asked.UID, Allowed: isAllowed, Result: &metav1.Status{Message: "not now"}}
+		review.Request, review.Response = nil, &admissionv1.AdmissionResponse{UID: asked.UID, Allowed: allows(asked), Result: &metav1.Status{Message: "not now"}}
 		answer := httptest.NewRecorder()
 		answer.Header().Set("Content-Type", "application/json")
 		err := json.NewEncoder(answer).Encode(review)
@@ -38,9 +38,22 @@ func startGuarded(t *testing.T, allows func(write string) bool) cluster {
 	c.settle()
 	c.create("/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", `{metadata: {name: gate}, webhooks: [{
 		name: gate.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {namespace: default, name: gate}},
-		rules: [{operations: ["*"], apiGroups: ["*"], apiVersions: ["*"], resources: ["*/*"]}],
-		matchConditions: [{name: m, expression: "request.resource.resource != 'events'"}]}]}`)
+		rules: [{operations: ["*"], apiGroups: ["*"], apiVersions: ["*"], resources: [%s]}]}]}`, resources)
 	return c
+}
+
+// describeWrite returns the name of the sender, or of its account in kube-system, and text such as "CREATE pods".
+func describeWrite(asked *admissionv1.AdmissionRequest) (sender, write string) {
+	write = fmt.Sprintf("%s %s/%s", asked.Operation, asked.Resource.Resource, asked.SubResource)
+	return strings.TrimPrefix(asked.UserInfo.Username, "system:serviceaccount:kube-system:"), strings.TrimSuffix(write, "/")
+}
+
+// startGuarded has the webhook decide on each write but an Event's, by text such as "job-controller CREATE pods".
+func startGuarded(t *testing.T, allows func(write string) bool) cluster {
+	return startReviewed(t, `"*/*"`, func(asked *admissionv1.AdmissionRequest) bool {
+		sender, write := describeWrite(asked)
+		return asked.Resource.Resource == "events" || allows(sender+" "+write)
+	})
 }
 
 func TestEachControllerWritesAsItsOwnAccount(t *testing.T) {
