@@ -23,6 +23,7 @@ import (
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/kubepen/kubepen/core/internal/crd"
+	"github.com/kubepen/kubepen/core/internal/host"
 	"github.com/kubepen/kubepen/core/internal/registration"
 	"github.com/kubepen/kubepen/core/internal/scheme"
 	"github.com/kubepen/kubepen/core/internal/store"
@@ -76,6 +77,7 @@ func Implied(ctx context.Context, definitions iter.Seq[*crd.Definition]) ([]Seed
 		return nil, err
 	}
 	seeds = slices.Clone(seeds)
+	moveToRanges(seeds, host.Of(ctx).ServiceRanges())
 	isImplied := map[store.Key]bool{}
 	for _, seed := range seeds {
 		isImplied[seed.Key] = true

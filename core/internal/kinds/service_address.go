@@ -22,9 +22,6 @@ import (
 
 // As on the real server, an address is taken by creating an IPAddress of that name.
 var (
-	// ServiceRange is the range of a cluster whose host names none.
-	ServiceRange = host.DefaultServiceRange
-
 	ipAddresses  = networkingv1.SchemeGroupVersion.WithResource("ipaddresses")
 	serviceCIDRs = networkingv1.Resource("servicecidrs")
 )

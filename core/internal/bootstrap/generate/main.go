@@ -29,7 +29,7 @@ import (
 	_ "github.com/kubepen/kubepen/core/internal/api" // It answers the loopback's requests.
 	"github.com/kubepen/kubepen/core/internal/bootstrap"
 	"github.com/kubepen/kubepen/core/internal/catalog"
-	"github.com/kubepen/kubepen/core/internal/kinds"
+	"github.com/kubepen/kubepen/core/internal/host"
 	"github.com/kubepen/kubepen/core/internal/loopback"
 	"github.com/kubepen/kubepen/core/internal/registration"
 	"github.com/kubepen/kubepen/core/internal/scheme"
@@ -123,7 +123,7 @@ func basics() (objects []store.Object) {
 	return append(objects,
 		&networkingv1.ServiceCIDR{
 			ObjectMeta: metav1.ObjectMeta{Name: "kubernetes"},
-			Spec:       networkingv1.ServiceCIDRSpec{CIDRs: []string{kinds.ServiceRange.String()}},
+			Spec:       networkingv1.ServiceCIDRSpec{CIDRs: []string{host.DefaultServiceRange.String()}},
 		},
 		&corev1.Service{
 			ObjectMeta: metav1.ObjectMeta{
@@ -131,7 +131,7 @@ func basics() (objects []store.Object) {
 				Labels: map[string]string{"component": "apiserver", "provider": "kubernetes"},
 			},
 			Spec: corev1.ServiceSpec{
-				ClusterIP:      kinds.ServiceRange.Addr().Next().String(),
+				ClusterIP:      host.DefaultServiceRange.Addr().Next().String(),
 				IPFamilyPolicy: new(corev1.IPFamilyPolicySingleStack),
 				Ports:          []corev1.ServicePort{{Name: "https", Port: 443, TargetPort: intstr.FromInt32(6443)}},
 			},
