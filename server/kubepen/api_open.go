@@ -29,6 +29,7 @@ func (f apiFlags) open(command *cobra.Command) (handler http.Handler, closeAll f
 	if err != nil {
 		return nil, nil, err
 	}
+	warn(command, manifests.Unpatched(f.paths...))
 	var data *journal.File
 	if f.data != "" {
 		if data, err = journal.Open(f.data, true); err != nil {
@@ -68,15 +69,19 @@ func prepare(command *cobra.Command, cluster ownCluster, options core.Options, s
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range warnings {
-		command.PrintErrln("Warning:", warning)
-	}
+	warn(command, warnings)
 	if !isNew {
 		// The manifests may need stored objects, and so fail by themselves. That must not stop the start.
 		return resetTo(sync.OnceValues(func() ([]byte, error) { return snapshotOf(ctx, options, start) }), cluster), nil
 	}
 	snapshot, err := cluster.call(ctx, http.MethodGet, snapshotPath, nil)
 	return resetTo(func() ([]byte, error) { return snapshot, nil }, cluster), err
+}
+
+func warn(command *cobra.Command, warnings []string) {
+	for _, warning := range warnings {
+		command.PrintErrln("Warning:", warning)
+	}
 }
 
 func (f apiFlags) readContent() (start content, err error) {
