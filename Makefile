@@ -3,11 +3,12 @@ GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(CURDIR)/.cache/bin/gol
 EXAMPLE_MODULES = $(dir $(wildcard examples/*/go.mod))
 ENGINE_PACKAGES = $(shell GOOS=js GOARCH=wasm go list -deps -f '{{if and .Module .Module.Main}}{{.Dir}}{{end}}' ./wasm)
 WAYS ?= .
+ENVTEST_FOLDER = $$("$(CURDIR)/bin/kubepen" envtest "$(CURDIR)/.cache/envtest")
 # The linter caches findings by file content but with absolute paths, and looks for nolint comments at those paths.
 # A cache shared with another checkout would bring back what is silenced here.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build serve test lint test-race test-clients bench bench-largest test-durability test-install install package screenshot generate clean
+.PHONY: build serve test lint test-race test-clients test-envtest bench bench-envtest bench-largest test-durability test-install install package screenshot generate clean
 
 build: node_modules
 	go run ./server/buildsite
@@ -32,7 +33,13 @@ test-race:
 	go test -race ./core/kubepentest
 
 test-clients: build
-	cd examples/clients && npm ci --ignore-scripts && ../../bin/kubepen api --controllers all -- go test -count=1 -timeout 30m ./...
+	cd examples/clients && npm ci --ignore-scripts && ../../bin/kubepen api --controllers all -- go test -count=1 -timeout 30m .
+	cd examples/clients && KUBEBUILDER_ASSETS="$(ENVTEST_FOLDER)" go test -count=1 ./envtest
+	cd examples/pytest && ../../bin/kubepen api -f cluster.yaml -- pytest -q
+	cd examples/vitest && npm ci --ignore-scripts && ../../bin/kubepen api -f cluster.yaml -- npx vitest run
+
+test-envtest: build
+	KUBEBUILDER_ASSETS="$(ENVTEST_FOLDER)" examples/clients/envtest/suites $(SUITES)
 
 test-durability: build
 	KUBEPEN_ROUNDS=200 node --test web/hosts/test/durability.test.mjs
@@ -43,6 +50,10 @@ bench: node_modules
 	node web/bench/download.mjs
 	node web/bench/times.mjs
 	go run ./server/bench -kubeconfig '$(REAL)' -start '$(START)'
+	$(MAKE) -o build bench-envtest
+
+bench-envtest: build
+	cd examples/clients && go run ./envtest/bench -ours "$(ENVTEST_FOLDER)" -real '$(abspath $(REAL_ASSETS))'
 
 bench-largest: build
 	node web/bench/largest.mjs
