@@ -31,8 +31,12 @@ func (s Structures) definitionOf(kind schema.GroupVersionKind) *store.Entry {
 	return nil
 }
 
-// Types returns what says how a kind's lists and maps merge.
+// Types returns what says how a kind's lists and maps merge. Like the real server's, it does not know a kind that only a
+// subresource has, such as Scale.
 func (s Structures) Types(kind schema.GroupVersionKind) (managedfields.TypeConverter, error) {
+	if FindKind(s.View, kind) == nil {
+		return managedfields.NewTypeConverter(nil, false)
+	}
 	if definition := s.definitionOf(kind); definition != nil {
 		return crd.Types(definition)
 	}

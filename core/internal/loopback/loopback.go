@@ -54,7 +54,7 @@ type Client struct {
 // Server is the client for what kube-apiserver itself writes.
 var Server = Client{
 	Manager: "kube-apiserver",
-	User:    &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}},
+	User:    &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.AllAuthenticated, user.SystemPrivilegedGroup}},
 }
 
 func (c Client) signed(ctx context.Context) context.Context {

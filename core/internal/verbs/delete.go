@@ -59,6 +59,8 @@ func (s *Storage) terminate(ctx context.Context, key store.Key, object store.Obj
 	if object.GetDeletionTimestamp() != nil {
 		return object, nil
 	}
+	// The real server adds this precondition, and a webhook sees it.
+	options.Preconditions = &metav1.Preconditions{UID: new(object.GetUID()), ResourceVersion: wanted.ResourceVersion}
 	if err := admit(ctx, object); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package verbs
 
 import (
+	"cmp"
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,9 +62,17 @@ func (s *Scale) Get(ctx context.Context, name string, _ *metav1.GetOptions) (run
 func (s *Scale) Update(ctx context.Context, name string, update rest.UpdatedObjectInfo, _ rest.ValidateObjectFunc,
 	admit rest.ValidateObjectUpdateFunc, _ bool, options *metav1.UpdateOptions,
 ) (runtime.Object, bool, error) {
-	rescale := &rescale{Scale: s, UpdatedObjectInfo: update}
-	admitScale := func(ctx context.Context, _, _ runtime.Object) error { return admit(ctx, rescale.scale, rescale.old) }
-	parent, _, err := s.Parent.Update(ctx, name, rescale, rest.ValidateAllObjectFunc, admitScale, false, options)
+	// Validating admission is shown the scales of the parent before and after, and not what was sent.
+	admitScale := func(ctx context.Context, parent, oldParent runtime.Object) error {
+		scale, err := s.scaleOf(parent.(store.Object), false)
+		old, oldErr := s.scaleOf(oldParent.(store.Object), true)
+		if err := cmp.Or(err, oldErr); err != nil {
+			return err
+		}
+		old.Spec.Replicas = max(old.Spec.Replicas, 0) // A custom resource may have had no count.
+		return admit(ctx, scale, old)
+	}
+	parent, _, err := s.Parent.Update(ctx, name, &rescale{s, update}, rest.ValidateAllObjectFunc, admitScale, false, options)
 	if err != nil {
 		return nil, false, err
 	}
@@ -75,30 +84,30 @@ func (s *Scale) Update(ctx context.Context, name string, update rest.UpdatedObje
 type rescale struct {
 	*Scale
 	rest.UpdatedObjectInfo
-	scale, old *autoscaling.Scale
 }
 
-func (r *rescale) UpdatedObject(ctx context.Context, current runtime.Object) (_ runtime.Object, err error) {
+func (r *rescale) UpdatedObject(ctx context.Context, current runtime.Object) (runtime.Object, error) {
 	parent := current.DeepCopyObject().(store.Object)
 	owners := managedfields.NewScaleHandler(parent.GetManagedFields(), r.ParentVersion, r.ReplicasPaths)
-	if r.old, err = r.scaleOf(parent, true); err != nil {
-		return nil, err
-	}
-	if r.old.ManagedFields, err = owners.ToSubresource(); err != nil {
-		return nil, err
-	}
-	updated, err := r.UpdatedObjectInfo.UpdatedObject(ctx, r.old)
+	old, err := r.scaleOf(parent, true)
 	if err != nil {
 		return nil, err
 	}
-	r.scale = updated.(*autoscaling.Scale)
-	if err := r.Write(ctx, parent, r.scale, r.old); err != nil {
+	if old.ManagedFields, err = owners.ToSubresource(); err != nil {
 		return nil, err
 	}
-	if r.scale.ResourceVersion != "" {
-		parent.SetResourceVersion(r.scale.ResourceVersion)
+	updated, err := r.UpdatedObjectInfo.UpdatedObject(ctx, old)
+	if err != nil {
+		return nil, err
 	}
-	entries, err := owners.ToParent(r.scale.ManagedFields)
+	scale := updated.(*autoscaling.Scale)
+	if err := r.Write(ctx, parent, scale, old); err != nil {
+		return nil, err
+	}
+	if scale.ResourceVersion != "" {
+		parent.SetResourceVersion(scale.ResourceVersion)
+	}
+	entries, err := owners.ToParent(scale.ManagedFields)
 	parent.SetManagedFields(entries)
 	return parent, err
 }
