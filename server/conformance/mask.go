@@ -25,14 +25,16 @@ const generatedLength = 5
 // A masker replaces what a server is free to choose. It numbers versions, uids and addresses in the order in
 // which they appear, and so keeps whether two of them are equal. What the scenario itself sent stays as it is.
 type masker struct {
-	namespace, sent     string
+	// names has the value of each placeholder, such as $NS.
+	names               map[string]string
+	sent                string
 	generated           []string
 	versions, uids, ips map[string]string
 }
 
-func newMasker(namespace, sent string) *masker {
+func newMasker(names map[string]string, sent string) *masker {
 	return &masker{
-		namespace: namespace, sent: sent,
+		names: names, sent: sent,
 		versions: map[string]string{}, uids: map[string]string{}, ips: map[string]string{},
 	}
 }
@@ -129,7 +131,9 @@ func (m *masker) text(text, key string) string {
 	for _, name := range m.generated {
 		text = strings.ReplaceAll(text, name, name[:max(0, len(name)-generatedLength)]+"<generated>")
 	}
-	text = strings.ReplaceAll(text, m.namespace, "$NS")
+	for name, value := range m.names {
+		text = strings.ReplaceAll(text, value, name)
+	}
 	text = m.unlessSent(text, uidPattern, func(uid string) string { return numbered(m.uids, "uid", uid) })
 	text = m.unlessSent(text, serviceIPPattern, func(ip string) string { return numbered(m.ips, "ip", ip) })
 	return m.unlessSent(text, timePattern, func(string) string { return "<time>" })

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ const (
 var (
 	watchPath = regexp.MustCompile(`[?&]watch=(true|1)|/v[^/]+/watch/`)
 	reference = regexp.MustCompile(`\$\{(\d+)\.([^}]+)\}`)
+	jsonBody  = map[string]string{"Content-Type": "application/json"}
 )
 
 // A server is what scenarios run against.
@@ -34,14 +36,25 @@ type server interface {
 
 // replay runs a scenario in a new namespace and returns each step's masked answer.
 func replay(target server, s scenario, namespace string) []answer {
-	jsonBody := map[string]string{"Content-Type": "application/json"}
 	send(target, http.MethodPost, "/api/v1/namespaces", jsonBody,
 		fmt.Sprintf(`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q}}`, namespace))
+
+	var hooks *webhooks
+	names := map[string]string{}
+	if slices.ContainsFunc(s.Steps, func(step step) bool { return bytes.Contains(step.Body, []byte("$HOOK")) }) {
+		hooks = serveWebhooks(target)
+		defer hooks.Close()
+		names = hooks.names()
+	}
+	names["$NS"] = namespace
 
 	var answers []answer
 	var sent strings.Builder
 	expand := func(text string, escape func(string) string) string {
-		return reference.ReplaceAllStringFunc(strings.ReplaceAll(text, "$NS", namespace), func(match string) string {
+		for name, value := range names {
+			text = strings.ReplaceAll(text, name, value)
+		}
+		return reference.ReplaceAllStringFunc(text, func(match string) string {
 			parts := reference.FindStringSubmatch(match)
 			if index, _ := strconv.Atoi(parts[1]); index < len(answers) {
 				if value := lookup(answers[index].Body, strings.Split(parts[2], ".")); value != nil {
@@ -54,6 +67,10 @@ func replay(target server, s scenario, namespace string) []answer {
 	asIs := func(text string) string { return text }
 
 	for _, step := range s.Steps {
+		if step.Path == "/noted" && hooks != nil {
+			answers = append(answers, hooks.takeNoted())
+			continue
+		}
 		headers := map[string]string{}
 		if step.Body != nil {
 			headers["Content-Type"] = "application/json"
@@ -80,7 +97,7 @@ func replay(target server, s scenario, namespace string) []answer {
 		answers = append(answers, got)
 	}
 
-	masker := newMasker(namespace, sent.String())
+	masker := newMasker(names, sent.String())
 	for i, step := range s.Steps {
 		if step.Fields != nil && answers[i].Status < http.StatusMultipleChoices {
 			picked := map[string]any{}

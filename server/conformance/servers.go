@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kubepen/kubepen/core"
+	"github.com/kubepen/kubepen/core/kubepentest/endpoint"
 )
 
 // replayInProcess runs a scenario on a new cluster, whose mode is the name of the file's folder.
@@ -36,9 +37,13 @@ func clusterFor(file string) (*inProcess, error) {
 		mode = core.ModeNone
 	}
 	// A random port or address could equal one that the scenario sends, and would then go unmasked.
-	cluster, err := core.New(core.Options{Controllers: mode, Token: "admin", Seed: new(uint64(1))})
+	cluster, err := core.New(core.Options{Controllers: mode, Token: "admin", Seed: new(uint64(1)), CallWebhook: callWebhook})
 	return &inProcess{cluster}, err
 }
+
+var connections endpoint.Webhooks
+
+func callWebhook(call core.WebhookCall) (*http.Response, error) { return connections.Call(call, nil) }
 
 type inProcess struct{ *core.Cluster }
 
