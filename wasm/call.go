@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,16 +38,32 @@ func parseRequest(ctx context.Context, message []byte) (cluster int, request *ht
 	}
 	// No network lies between, and nothing on the other side would undo a compression.
 	request.Header.Del("Accept-Encoding")
-	// Fetch joins repeated headers, and these are the ones that the API does not read as a list.
-	for name, values := range request.Header {
-		if name == "Impersonate-Group" || strings.HasPrefix(name, "Impersonate-Extra-") {
-			request.Header[name] = strings.Split(strings.Join(values, ", "), ", ")
-		}
+	if err := readImpersonation(request.Header); err != nil {
+		return 0, nil, err
 	}
 	request.URL.Scheme, request.URL.Host = "", ""
 	request.RequestURI = request.URL.RequestURI()
 	request.RemoteAddr = "127.0.0.1:0"
 	return must(strconv.Atoi(words[0])), request, nil
+}
+
+// readImpersonation undoes what Fetch does to the names in a request, and refuses one that may have been lost. Chromium
+// empties a header whose bytes are not UTF-8, and the request would then run as its sender, the administrator.
+func readImpersonation(header http.Header) error {
+	for name, values := range header {
+		if !strings.HasPrefix(name, "Impersonate-") {
+			continue
+		}
+		joined := strings.Join(values, ", ")
+		if joined == "" || !utf8.ValidString(joined) {
+			return fmt.Errorf("the header %s is empty or is not UTF-8: leave it out, or give a name's UTF-8 bytes, one to a character", name)
+		}
+		// Fetch joins repeated headers, and these are the ones that the API does not read as a list.
+		if name == "Impersonate-Group" || strings.HasPrefix(name, "Impersonate-Extra-") {
+			header[name] = strings.Split(joined, ", ")
+		}
+	}
+	return nil
 }
 
 // buffered is an [http.ResponseWriter] that keeps what it is given.
@@ -96,6 +113,7 @@ type call struct {
 
 	streaming bool
 	unread    int
+	hijacking *hijacking
 }
 
 func newCall(h host, id int) *call {
@@ -161,6 +179,9 @@ func (c *call) run(handler http.Handler, request *http.Request) {
 		}
 	}()
 	handler.ServeHTTP(c, request)
+	if c.hijacking != nil {
+		<-c.hijacking.drained
+	}
 	if c.streaming {
 		c.Flush()
 		c.host.reply(replyEnd, c.id, nil)

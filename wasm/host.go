@@ -19,6 +19,9 @@ const (
 	replyEnd
 	replyFailed
 	replyClosed
+	replyHijacked
+	replyCall
+	replyAbandon
 )
 
 // host is the JavaScript object that started this program.
@@ -62,6 +65,18 @@ func (h host) asset(ctx context.Context, name string) ([]byte, error) {
 	case <-ctx.Done():
 		return nil, fmt.Errorf("loading %s: %w", name, ctx.Err())
 	}
+}
+
+// freeStorage waits while the host deletes what it has stored only as a copy.
+func (h host) freeStorage() {
+	done := make(chan struct{})
+	settle := must(safejs.FuncOf(func(safejs.Value, []safejs.Value) any {
+		close(done)
+		return nil
+	}))
+	defer settle.Release()
+	must(h.object.Call("freeStorage", settle))
+	<-done
 }
 
 func bytesOf(array safejs.Value) []byte {

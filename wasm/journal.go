@@ -10,18 +10,23 @@ import (
 	"github.com/hack-pad/safejs"
 )
 
-// recordsStore is the object store that web/hosts/database.ts makes.
-const recordsStore = "records"
+// The object stores that web/hosts/database.ts makes.
+const recordsStore, settingsStore = "records", "settings"
+
+var errFull = errors.New("the browser's storage for this site is full: delete some objects, reset the cluster, or free some disk space")
 
 // journal keeps a cluster in an open IDBDatabase. Its methods ignore their contexts: a caller that stopped waiting
 // for a transaction could not tell whether it committed, and memory would then disagree with the disk.
 type journal struct {
+	host     host
 	database safejs.Value
+	// reserved is whether the reserve is known to be stored.
+	reserved bool
 }
 
-func (j journal) Load(context.Context) (map[string][]byte, error) {
+func (j *journal) Load(context.Context) (map[string][]byte, error) {
 	var keysRequest, valuesRequest safejs.Value
-	err := j.transact("readonly", func(store safejs.Value) (err error) {
+	err := j.transact(recordsStore, "readonly", func(store safejs.Value) (err error) {
 		if keysRequest, err = store.Call("getAllKeys"); err == nil {
 			valuesRequest, err = store.Call("getAll")
 		}
@@ -42,8 +47,15 @@ func (j journal) Load(context.Context) (map[string][]byte, error) {
 	return records, nil
 }
 
-func (j journal) Commit(_ context.Context, records map[string][]byte) error {
-	return j.transact("readwrite", func(store safejs.Value) (err error) {
+func (j *journal) Commit(_ context.Context, records map[string][]byte) error {
+	if err := j.holdReserve(); err != nil {
+		return err
+	}
+	return j.write(records)
+}
+
+func (j *journal) write(records map[string][]byte) error {
+	return j.transact(recordsStore, "readwrite", func(store safejs.Value) (err error) {
 		for key, value := range records {
 			if value == nil {
 				_, err = store.Call("delete", key)
@@ -60,8 +72,8 @@ func (j journal) Commit(_ context.Context, records map[string][]byte) error {
 
 // transact waits for the transaction that fill makes. Fill must not block: the browser commits a transaction as soon
 // as control returns to its event loop.
-func (j journal) transact(mode string, fill func(store safejs.Value) error) error {
-	transaction, err := j.database.Call("transaction", recordsStore, mode)
+func (j *journal) transact(storeName, mode string, fill func(store safejs.Value) error) error {
+	transaction, err := j.database.Call("transaction", storeName, mode)
 	if err != nil {
 		return fmt.Errorf("the browser's storage cannot be used: %w", err)
 	}
@@ -73,7 +85,7 @@ func (j journal) transact(mode string, fill func(store safejs.Value) error) erro
 	defer ended.Release()
 	err = errors.Join(transaction.Set("oncomplete", ended), transaction.Set("onabort", ended))
 	if err == nil {
-		err = fill(must(transaction.Call("objectStore", recordsStore)))
+		err = fill(must(transaction.Call("objectStore", storeName)))
 	}
 	// Either call throws only if the transaction has ended already, and its event then tells how.
 	if err == nil {
@@ -96,7 +108,7 @@ func abortCause(cause safejs.Value) error {
 	}
 	name := must(must(cause.Get("name")).String())
 	if name == "QuotaExceededError" {
-		return errors.New("the browser's storage for this site is full: free some disk space, or download a snapshot and clear the site's data")
+		return errFull
 	}
 	return fmt.Errorf("the browser's storage failed with %s: %s", name, must(must(cause.Get("message")).String()))
 }

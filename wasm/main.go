@@ -7,6 +7,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,6 +27,8 @@ const (
 	askServe
 	askResume
 	askCancel
+	askWrite
+	askCalled
 )
 
 // engine holds every cluster of one host, and the requests that they are answering.
@@ -33,6 +36,9 @@ type engine struct {
 	host     host
 	clusters sync.Map // by the number of the message that opened each
 	calls    sync.Map // *call, by the number of the request
+
+	webhookCalls    sync.Map // a channel for the outcome, by the number of the call
+	lastWebhookCall atomic.Int32
 }
 
 func main() {
@@ -69,11 +75,19 @@ func (e *engine) receive(ask, id int, rest []safejs.Value) {
 		if c, ok := e.calls.Load(id); ok {
 			c.(*call).cancel()
 		}
+	case askWrite:
+		if c, ok := e.calls.Load(id); ok {
+			c.(*call).receive(bytesOf(rest[0]))
+		}
+	case askCalled:
+		if ended, ok := e.webhookCalls.LoadAndDelete(id); ok {
+			ended.(chan []byte) <- bytesOf(rest[0])
+		}
 	}
 }
 
 func (e *engine) open(id int, settings []byte, database safejs.Value) {
-	cluster, err := e.newCluster(settings, database)
+	cluster, err := e.newCluster(id, settings, database)
 	if err != nil {
 		e.host.reply(replyFailed, id, []byte(err.Error()))
 		return
@@ -82,7 +96,7 @@ func (e *engine) open(id int, settings []byte, database safejs.Value) {
 	e.host.reply(replyEnd, id, nil)
 }
 
-func (e *engine) newCluster(settings []byte, database safejs.Value) (*core.Cluster, error) {
+func (e *engine) newCluster(id int, settings []byte, database safejs.Value) (*core.Cluster, error) {
 	var given struct {
 		Controllers core.Mode  `json:"controllers"`
 		Seed        *uint64    `json:"seed"`
@@ -92,8 +106,9 @@ func (e *engine) newCluster(settings []byte, database safejs.Value) (*core.Clust
 		return nil, fmt.Errorf("reading the cluster's options: %w", err)
 	}
 	options := core.Options{Controllers: given.Controllers, Seed: given.Seed, Assets: e.host.asset}
+	options.CallWebhook = func(call core.WebhookCall) (*http.Response, error) { return e.callWebhook(id, call) }
 	if !database.IsUndefined() {
-		options.Journal = journal{database}
+		options.Journal = &journal{host: e.host, database: database}
 	}
 	if given.Clock == nil {
 		return core.New(options)

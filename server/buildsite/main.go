@@ -33,7 +33,11 @@ func run(ctx context.Context, options build.Options) error {
 			return err
 		}
 	}
-	if err := build.PackageExtras(ctx, options.Root, filepath.Join("dist", "npm")); err != nil {
+	if err := build.PackageExtras(ctx, options.Root, "dist"); err != nil {
+		return err
+	}
+	// The budget is for the engine that the project ships. A newer Go must still build a working site.
+	if _, plain, err := build.PlainEngine(ctx, options.Root); plain || err != nil {
 		return err
 	}
 	// Last, so that a site that is too large is there to be looked into.

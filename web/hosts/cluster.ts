@@ -12,6 +12,7 @@ import {
   type Manifests,
 } from "./manifests.ts";
 import { type Listener, type ListenOptions, listen } from "./node/listen.ts";
+import { nativeInit, realm } from "./realm.ts";
 
 /** What differs between a cluster and a new one. It is plain JSON. */
 export interface Snapshot {
@@ -57,13 +58,13 @@ export interface Link {
 
 /** Only the path of a request matters to a cluster, but a Request must have an origin. */
 function requestOf(input: RequestInfo | URL, init?: RequestInit): Request {
-  if (typeof input === "object" && "url" in input) return new Request(input, init);
+  if (typeof input === "object" && "url" in input) return new realm.Request(input, init);
   const origin = globalThis.location?.origin.startsWith("http") ? location.origin : "http://localhost";
-  return new Request(new URL(input, origin).href, init);
+  return new realm.Request(new URL(input, origin).href, init);
 }
 
 export function fetchOver(send: Link["send"]): Fetch {
-  return async (input, init) => send(requestOf(input, init));
+  return async (input, init) => send(requestOf(input, await nativeInit(init)));
 }
 
 export function controlOver(fetch: Fetch): Control {

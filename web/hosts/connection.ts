@@ -6,12 +6,15 @@ import {
   type Answer,
   Ask,
   type Bytes,
+  type Header,
   packRequest,
   type Receiver,
   Reply,
   type Send,
   unpackAnswer,
 } from "./protocol.ts";
+import { realm } from "./realm.ts";
+import { type WebhookCall, type WebhookCaller, WebhookCalls } from "./webhooks.ts";
 
 /** What the engine needs to start a cluster. */
 export interface Settings {
@@ -44,14 +47,27 @@ const bodilessStatuses = [204, 205, 304];
 /** No route takes a body of this size. The engine gets no more, and refuses what it gets. */
 export const maxBodyBytes = 128 << 20;
 
+/** For an answer whose body is the bytes of a hijacked connection, the way to send bytes back. */
+export const hijacked = new WeakMap<Response, (bytes: Uint8Array) => void>();
+
+const packJSON = (value: object) => new Uint8Array(new realm.TextEncoder().encode(JSON.stringify(value)));
+const textOf = (bytes: Bytes) => new realm.TextDecoder().decode(bytes);
+
 export class Connection implements Receiver {
   /** Told when the first call begins and when the last one ends. */
   onBusy?: (busy: boolean) => void;
   onStopped?: () => void;
+  /** Told when a cluster has opened, failed to open, or closed. */
+  onClusters?: (count: number) => void;
+  /** A host's first word on a request's header. */
+  adaptHeader = (header: Header) => header;
   /** A host's last word on an answer, or on the beginning of one that streams. */
   adapt = (answer: Answer, _streams: boolean) => answer;
 
   readonly #calls = new Map<number, Call>();
+  /** Each open cluster's way to its webhooks. */
+  readonly #clusters = new Map<number, WebhookCaller>();
+  readonly #webhookCalls = new WebhookCalls<number>();
   #send: Send = () => {};
   #lastId = 0;
   #stopped?: EngineStoppedError;
@@ -62,11 +78,20 @@ export class Connection implements Receiver {
     return connection;
   }
 
-  async open(settings: Settings, database?: IDBDatabase): Promise<Backend> {
+  async open(settings: Settings, callWebhook: WebhookCaller, database?: IDBDatabase): Promise<Backend> {
     const cluster = ++this.#lastId;
+    this.#clusters.set(cluster, callWebhook);
+    this.onClusters?.(this.#clusters.size);
+    const forget = () => {
+      this.#clusters.delete(cluster);
+      this.onClusters?.(this.#clusters.size);
+    };
     await new Promise((resolve, reject) => {
       this.#begin(cluster, { cluster, resolve, reject });
-      this.#send(Ask.open, cluster, new Uint8Array(new TextEncoder().encode(JSON.stringify(settings))), database);
+      this.#send(Ask.open, cluster, packJSON(settings), database);
+    }).catch((error) => {
+      forget();
+      throw error;
     });
     const callsOf = () => [...this.#calls].filter(([, call]) => call.cluster === cluster);
     const endStreams = () => {
@@ -79,6 +104,7 @@ export class Connection implements Receiver {
         endStreams();
         for (const [id] of callsOf()) this.#cancel(id)?.reject(new ClosedError());
         this.#send(Ask.close, cluster);
+        forget();
       },
     };
   }
@@ -93,22 +119,41 @@ export class Connection implements Receiver {
       const abort = () => fail(this.#cancel(id), request.signal.reason);
       this.#begin(id, { cluster, resolve, reject, cleanUp: () => signal.removeEventListener("abort", abort) });
       signal.addEventListener("abort", abort);
-      this.#send(Ask.serve, id, packRequest(cluster, request, url, body));
+      this.#send(Ask.serve, id, packRequest(cluster, method, url, [...request.headers].map(this.adaptHeader), body));
     });
   }
 
   reply(reply: number, id: number, bytes: Bytes): void {
+    if (reply === Reply.call) this.#callWebhook(id, JSON.parse(textOf(bytes)));
+    else if (reply === Reply.abandon) this.#webhookCalls.abandon(id);
+    else this.#answer(reply, id, bytes);
+  }
+
+  async #callWebhook(id: number, { cluster, ...call }: WebhookCall & { cluster: number }): Promise<void> {
+    const caller = this.#clusters.get(cluster) ?? (() => Promise.reject(new ClosedError()));
+    // Go may be below us on the stack, and must return before a function can use the API.
+    const running = this.#webhookCalls.run(id, (...args) => Promise.resolve().then(() => caller(...args)), call);
+    this.#send(Ask.called, id, packJSON(await running));
+  }
+
+  #answer(reply: number, id: number, bytes: Bytes): void {
     const call = this.#calls.get(id);
     if (!call) return;
     switch (reply) {
       case Reply.whole: {
         const { body, ...init } = this.adapt(unpackAnswer(bytes), false);
-        this.#finish(id)?.resolve(new Response(bodilessStatuses.includes(init.status) ? null : body, init));
+        this.#finish(id)?.resolve(new realm.Response(bodilessStatuses.includes(init.status) ? null : body, init));
         break;
       }
       case Reply.head: {
         const { body, ...init } = this.adapt(unpackAnswer(bytes), true);
-        call.resolve(new Response(this.#stream(id, call, body), init));
+        call.resolve(new realm.Response(this.#stream(id, call, body), init));
+        break;
+      }
+      case Reply.hijacked: {
+        const response = new realm.Response(this.#stream(id, call, bytes));
+        hijacked.set(response, (sent) => this.#send(Ask.write, id, new Uint8Array(sent)));
+        call.resolve(response);
         break;
       }
       case Reply.chunk:
@@ -117,15 +162,15 @@ export class Connection implements Receiver {
       case Reply.paused:
         call.paused = true;
         // Go is below us on the stack, and must return before it is called again.
-        if ((call.stream?.desiredSize ?? 0) > 0) queueMicrotask(() => this.#resume(id, call));
+        if ((call.stream?.desiredSize ?? 0) > 0) Promise.resolve().then(() => this.#resume(id, call));
         break;
       case Reply.end:
         this.#finish(id);
         if (call.stream) call.stream.close();
-        else call.resolve(new Response());
+        else call.resolve(new realm.Response());
         break;
       case Reply.failed:
-        fail(this.#finish(id), new TypeError(new TextDecoder().decode(bytes)));
+        fail(this.#finish(id), new TypeError(textOf(bytes)));
         break;
       case Reply.closed:
         fail(this.#finish(id), new ClosedError());
@@ -136,11 +181,12 @@ export class Connection implements Receiver {
   stopped(cause: string): void {
     this.#stopped = new EngineStoppedError(`Kubepen's engine stopped (${cause}).`);
     this.onStopped?.();
+    this.#webhookCalls.abandonAll();
     for (const id of [...this.#calls.keys()]) fail(this.#finish(id), this.#stopped);
   }
 
   #stream(id: number, call: Call, first: Bytes): ReadableStream<Bytes> {
-    return new ReadableStream<Bytes>({
+    return new realm.ReadableStream<Bytes>({
       start(controller) {
         call.stream = controller;
         if (first.length > 0) controller.enqueue(first);

@@ -3,6 +3,9 @@
 
 const version = 1;
 
+/** Holds room for deletions and no data. wasm/reserve.go writes it. */
+const reserveKey = "reserve";
+
 /** The stored cluster exists, and this release cannot use it. */
 export class UnreadableError extends Error {}
 
@@ -64,10 +67,11 @@ export async function dumpDatabase(name: string): Promise<Blob> {
       names.map(async (storeName) => {
         const store = (transaction as IDBTransaction).objectStore(storeName);
         const [keys, values] = await Promise.all([resultOf(store.getAllKeys()), resultOf(store.getAll())]);
-        stores[storeName] = values.map((value, index) => ({
-          key: keys[index],
-          ...(value instanceof Uint8Array ? { base64: base64Of(value) } : { value }),
-        }));
+        stores[storeName] = values.flatMap((value, index) => {
+          const key = keys[index];
+          if (storeName === "settings" && key === reserveKey) return [];
+          return { key, ...(value instanceof Uint8Array ? { base64: base64Of(value) } : { value }) };
+        });
       }),
     );
     const dump = { format: "kubepen-database", version: database.version, stores };

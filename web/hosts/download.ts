@@ -12,6 +12,8 @@ const asWasm = { headers: { "content-type": "application/wasm" } };
 /** A download that brings nothing for this many milliseconds has failed. */
 const stallLimit = 60_000;
 
+const retryAdvice = "Check the connection and try again.";
+
 type OnProgress = (progress: Progress) => void;
 
 /** The cache holds the engine unpacked, so that a later start compiles straight from the disk. */
@@ -27,10 +29,13 @@ export async function compileEngine(url: string, onProgress: OnProgress): Promis
     let timer: ReturnType<typeof setTimeout> | undefined;
     const alive = () => {
       clearTimeout(timer);
-      timer = setTimeout(() => stall.abort(new Error("the download stalled")), stallLimit);
+      timer = setTimeout(() => stall.abort(), stallLimit);
     };
     alive();
-    const response = await fetchFile(url, { cache: mode, signal: stall.signal });
+    const response = await fetchFile(url, "Kubepen's engine", { cache: mode, signal: stall.signal }).catch((error) => {
+      clearTimeout(timer);
+      throw error;
+    });
     try {
       const wasm = new Response(await unpack(response, alive, onProgress), asWasm);
       const stored = cache?.put(url, wasm.clone()).then(() => dropOtherReleases(cache, url));
@@ -39,7 +44,10 @@ export async function compileEngine(url: string, onProgress: OnProgress): Promis
     } catch (error) {
       stall.abort();
       await storing.then(() => cache?.delete(url)).catch(() => {});
-      throw new DamagedError(`Kubepen's engine could not be loaded from ${url}: ${messageOf(error)}`);
+      // Only the compiler's words tell a reader more, as when a Content-Security-Policy forbids WebAssembly.
+      const isBroken = !(error instanceof WebAssembly.CompileError || error instanceof RangeError);
+      const cause = isBroken ? `the download was cut off or damaged. ${retryAdvice}` : messageOf(error);
+      throw new DamagedError(`Kubepen's engine could not be loaded from ${url}: ${cause}`);
     } finally {
       clearTimeout(timer);
     }
@@ -105,12 +113,21 @@ async function dropOtherReleases(cache: Cache, url: string): Promise<void> {
   }
 }
 
-export async function fetchFile(url: string, init?: RequestInit): Promise<Response> {
-  const response = await fetch(url, init).catch((error) => {
-    throw new Error(`${url} could not be downloaded (${messageOf(error)}). Check the connection and try again.`);
+/** Frees the room that the engine's copy takes. The next start downloads it again. */
+export async function dropCachedEngines(): Promise<void> {
+  const cache = await caches.open(cacheName);
+  // The room of a deleted cache is not free while anything holds the cache. That of its entries is.
+  for (const key of await cache.keys()) await cache.delete(key);
+}
+
+/** An error calls the file by `what`. The browser's own says no more than that the fetch failed. */
+export async function fetchFile(url: string, what: string, init?: RequestInit): Promise<Response> {
+  const failure = `${what} could not be downloaded from ${url}`;
+  const response = await fetch(url, init).catch((cause) => {
+    throw new Error(`${failure}. ${retryAdvice}`, { cause });
   });
   if (response.ok) return response;
-  throw new Error(`${url} could not be downloaded: its host answered ${response.status}.`);
+  throw new Error(`${failure}: its host answered ${response.status}.`);
 }
 
 /** Gives the loader of the engine's assets. The playground's offline copies serve it too. */
@@ -118,7 +135,7 @@ export function assetLoader(files: Record<string, string>): (name: string) => Pr
   return async (name) => {
     const url = files[name];
     if (!url) throw new Error(`The site has no file ${name}.`);
-    const response = (await globalThis.caches?.match(url).catch(() => undefined)) ?? (await fetchFile(url));
+    const response = (await globalThis.caches?.match(url).catch(() => undefined)) ?? (await fetchFile(url, name));
     return new Uint8Array(await response.arrayBuffer());
   };
 }

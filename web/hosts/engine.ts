@@ -10,6 +10,7 @@ export async function runEngine(
   module: WebAssembly.Module,
   loadAsset: (name: string) => Promise<Bytes>,
   receiver: Receiver,
+  freeStorage: () => Promise<void> = async () => {},
 ): Promise<Send> {
   const timers = new Set<Timer>();
   let stopCause: string | undefined;
@@ -41,6 +42,10 @@ export async function runEngine(
         .catch(messageOf)
         .then((result) => enter(() => settle(result)));
     },
+    freeStorage(settle: () => void) {
+      const done = () => enter(settle);
+      freeStorage().then(done, done);
+    },
   };
 
   const go = confinedGo(kubepenHost, {
@@ -57,8 +62,6 @@ export async function runEngine(
         enter(callback);
       }, delay);
       timers.add(timer);
-      // Go always has a timer set, which would keep an idle Node from exiting.
-      (timer as { unref?(): void }).unref?.();
       return timer;
     },
     clearTimeout(timer: Timer) {

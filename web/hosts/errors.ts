@@ -1,5 +1,7 @@
 // The errors that the hosts raise, and the Status that stands for one in an answer.
 
+import { realm } from "./realm.ts";
+
 /** The body of every refusal by the API. */
 export interface Status {
   kind: "Status";
@@ -37,12 +39,13 @@ export class ClosedError extends TypeError {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  // Not `instanceof`: the error may come from either side of a test runner's sandbox.
+  return (error as Partial<Error> | undefined)?.message ?? String(error);
 }
 
 export function statusResponse(code: number, reason: string, message: string): Response {
   const status = { kind: "Status", apiVersion: "v1", metadata: {}, status: "Failure", message, reason, code };
-  return Response.json(status, { status: code });
+  return realm.Response.json(status, { status: code });
 }
 
 /** Gives the JSON of a successful answer, and throws any other. */

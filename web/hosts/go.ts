@@ -37,9 +37,10 @@ export function describeValues(go: Go): string {
   return JSON.stringify(described);
 }
 
-/** Runs a program from the point at which the build saved it. The promise is `go.run`'s. */
+/** Runs a program from the point at which the build saved it, or a plain one from its start. The promise is `go.run`'s. */
 export async function resume(go: Go, module: WebAssembly.Module, instance: WebAssembly.Instance): Promise<void> {
   const [section] = WebAssembly.Module.customSections(module, "host");
+  if (!section) return go.run(instance);
   const paths: (string[] | null)[] = JSON.parse(new TextDecoder().decode(section));
   const running = go.run(instance);
   for (const path of paths) {

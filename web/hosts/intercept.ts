@@ -2,13 +2,16 @@
 
 import { files, release } from "kubepen-release";
 import { type Cluster, type Fallback, newHandle } from "./cluster.ts";
-import { ClosedError, StatusError } from "./errors.ts";
-import type { Greeting, Welcome } from "./greeting.ts";
+import { ClosedError, messageOf, StatusError } from "./errors.ts";
+import { type Greeting, nameOf, type Welcome } from "./greeting.ts";
+import { headerBytes } from "./headers.ts";
 import { filesOf } from "./manifests.ts";
 import { type InterceptOptions, settingsOf } from "./options.ts";
 import { createCluster } from "./private.ts";
 import { greet, register, scriptURL, UnavailableError, untilUpdated } from "./registration.ts";
 import { droppedHeader, handleHeader, routesOf } from "./routes.ts";
+import { offerWebhooks } from "./tab-webhooks.ts";
+import { checkWebhooks } from "./webhooks.ts";
 import { shimWebSockets } from "./websocket.ts";
 
 /**
@@ -26,19 +29,26 @@ export async function joinShared(options: InterceptOptions, playground: boolean)
   const settings = settingsOf(options);
   const greeting: Greeting = { kubepen: "greeting", id: uniqueId(), release, files, settings, manifests };
   const script = scriptURL(options.serviceWorker);
+  const webhooks = checkWebhooks(options.webhooks);
 
+  let withdraw = () => {};
   const registering = register(script, routes, playground);
   const welcome = await registering
-    .then((registration) => greet(registration, greeting, options.onProgress))
+    .then(async (registration) => {
+      // Before the greeting, whose manifests the webhooks must see.
+      withdraw = await offerWebhooks(nameOf(registration.scope), uniqueId(), webhooks);
+      return greet(registration, greeting, options.onProgress);
+    })
     .catch((error): Welcome => {
-      if (!(error instanceof UnavailableError)) throw error;
+      if (!(error instanceof UnavailableError)) return { outcome: "failed", message: messageOf(error) };
       return { outcome: "fallback", fallback: { reason: "unavailable", message: error.message } };
     });
+  if (welcome.outcome !== "ready") withdraw();
   if (welcome.outcome === "failed") throw welcome.status ? new StatusError(welcome.status) : new Error(welcome.message);
 
   let cluster: Cluster;
   if (welcome.outcome === "ready") {
-    cluster = newHandle(sharedLink(await registering), manifests);
+    cluster = newHandle(sharedLink(await registering, withdraw), manifests);
   } else {
     const fallback = welcome.outcome === "fallback" ? welcome.fallback : otherRelease(script);
     console.warn(
@@ -65,7 +75,7 @@ function uniqueId(): string {
 /** The pauses before a request that got no answer is sent again, in milliseconds. */
 const retryPauses = [0, 50, 200, 500, 1000, 2000];
 
-function sharedLink(registration: ServiceWorkerRegistration) {
+function sharedLink(registration: ServiceWorkerRegistration, onClose: () => void) {
   const closing = new AbortController();
   // A browser stops a worker that has been idle for 30 seconds, and its controllers with it.
   const pings = setInterval(() => navigator.serviceWorker.controller?.postMessage("ping"), 20_000);
@@ -75,6 +85,8 @@ function sharedLink(registration: ServiceWorkerRegistration) {
     const { pathname, search } = new URL(request.url);
     const headers = new Headers(request.headers);
     headers.set(handleHeader, "1");
+    // Chromium empties a header that is not UTF-8, and a request with no token is the administrator's.
+    if (headers.has("authorization")) headers.set("authorization", headerBytes(headers.get("authorization") as string));
     const writes = method !== "GET" && method !== "HEAD";
     // A worker may be stopped between a commit and its answer. With an id, the second sending gets the first answer.
     if (writes && !headers.has("kubepen-request-id")) headers.set("kubepen-request-id", uniqueId());
@@ -97,6 +109,7 @@ function sharedLink(registration: ServiceWorkerRegistration) {
   }
 
   function close(): void {
+    onClose();
     clearInterval(pings);
     closing.abort(new ClosedError());
   }

@@ -2,6 +2,7 @@
 
 import type { Settings } from "./connection.ts";
 import type { Manifests } from "./manifests.ts";
+import type { Webhooks } from "./webhooks.ts";
 
 /** Which controllers run: none, garbage collection and namespace deletion, or simulated workloads too. */
 export type Mode = "none" | "lifecycle" | "all";
@@ -21,6 +22,8 @@ export interface ClusterOptions {
   clock?: Date | string;
   /** What the cluster starts with, and holds again after `reset()`. */
   manifests?: Manifests;
+  /** The functions that answer for webhooks whose `clientConfig` names a Service, by "NAMESPACE/SERVICE". */
+  webhooks?: Webhooks;
   /** Called while the engine downloads. It is not called for an engine that is cached. */
   onProgress?(progress: Progress): void;
 }

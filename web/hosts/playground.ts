@@ -20,7 +20,7 @@ export async function startPlayground(options: Pick<ClusterOptions, "controllers
 export async function startingManifests(): Promise<File[]> {
   const link = document.querySelector<HTMLLinkElement>('link[rel="kubepen-manifests"]');
   if (!link) return [];
-  const files: { name: string; data: string }[] = await (await fetchFile(link.href)).json();
+  const files: { name: string; data: string }[] = await (await fetchFile(link.href, "The starting manifests")).json();
   return files.map(({ name, data }) => new File([Uint8Array.from(atob(data), (byte) => byte.charCodeAt(0))], name));
 }
 

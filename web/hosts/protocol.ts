@@ -12,6 +12,10 @@ export const Ask = {
   /** The reader of a paused stream has caught up. */
   resume: 3,
   cancel: 4,
+  /** Bytes that a client has sent over a hijacked connection. */
+  write: 5,
+  /** How a call of a webhook ended, as JSON. The number is that of the `Reply.call`. */
+  called: 6,
 } as const;
 
 export const Reply = {
@@ -28,6 +32,12 @@ export const Reply = {
   failed: 5,
   /** The request came for a cluster that has been closed. */
   closed: 6,
+  /** The handler has taken the connection over, as for a WebSocket. The chunks that follow are the connection's bytes. */
+  hijacked: 7,
+  /** Call a webhook. The engine numbers these calls itself. The bytes are the call and its cluster, as JSON. */
+  call: 8,
+  /** The engine has stopped waiting for that call. */
+  abandon: 9,
 } as const;
 
 export type Send = (ask: number, id: number, bytes?: Bytes, database?: IDBDatabase) => void;
@@ -38,14 +48,16 @@ export interface Receiver {
   stopped(cause: string): void;
 }
 
+export type Header = [name: string, value: string];
+
 const newline = 10;
 
 /** Each character of a head is one byte, as in HTTP. */
-export function packRequest(cluster: number, request: Request, url: string, body: Uint8Array): Bytes {
-  let head = `${cluster} ${request.method} ${url.split("#", 1)[0]}`;
-  for (const [name, value] of request.headers) head += `\n${name}:${value}`;
+export function packRequest(cluster: number, method: string, url: string, headers: Header[], body: Uint8Array): Bytes {
+  let head = `${cluster} ${method} ${url.split("#", 1)[0]}`;
+  for (const [name, value] of headers) head += `\n${name}:${value}`;
   // The API names a write's field manager after this header, which a Request gets only on its way to the network.
-  if (!request.headers.has("user-agent")) head += `\nuser-agent:${userAgent}`;
+  if (!headers.some(([name]) => name === "user-agent")) head += `\nuser-agent:${userAgent}`;
   head += "\n\n";
   const message = new Uint8Array(head.length + body.length);
   for (let i = 0; i < head.length; i++) message[i] = head.charCodeAt(i);
@@ -57,7 +69,7 @@ const userAgent = "process" in globalThis ? "node" : navigator.userAgent;
 
 export interface Answer {
   status: number;
-  headers: [string, string][];
+  headers: Header[];
   body: Bytes;
 }
 
@@ -66,7 +78,7 @@ export function unpackAnswer(message: Bytes): Answer {
   let at = 0;
   while (message[at] !== newline || message[at + 1] !== newline) head += String.fromCharCode(message[at++] as number);
   const [status, ...lines] = head.split("\n");
-  const headers = lines.map((line): [string, string] => {
+  const headers = lines.map((line): Header => {
     const colon = line.indexOf(":");
     return [line.slice(0, colon), line.slice(colon + 1)];
   });

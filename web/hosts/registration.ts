@@ -4,7 +4,7 @@ import { files } from "kubepen-release";
 import { messageOf } from "./errors.ts";
 import { type Greeting, type Notice, nameOf, type Welcome } from "./greeting.ts";
 import type { InterceptOptions } from "./options.ts";
-import type { Routes } from "./routes.ts";
+import { handleHeader, type Routes } from "./routes.ts";
 
 /** This page cannot have the service worker. The message says what would change that. */
 export class UnavailableError extends Error {}
@@ -36,12 +36,33 @@ export async function register(script: URL, routes: Routes, playground: boolean)
     if (routes.origin) url.searchParams.set("origin", routes.origin);
     if (routes.prefix) url.searchParams.set("prefix", routes.prefix);
     // Registering waits in line behind the browser's check for an update, which takes long on a bad connection.
-    if (existing?.active?.scriptURL === url.href && theirs?.scriptURL === url.href) return existing;
+    if (existing && theirs === existing.active && theirs?.scriptURL === url.href) return existing;
+    await checkScript(script);
     const registration = await navigator.serviceWorker.register(url, { updateViaCache: "none" });
     if (!registration) throw new Error("the browser blocks them");
     return registration;
   } catch (error) {
-    throw new UnavailableError(`The service worker ${script.pathname} cannot be used: ${messageOf(error)}`);
+    throw unusable(script, error);
+  }
+}
+
+function unusable(script: URL, cause: unknown): UnavailableError {
+  return new UnavailableError(`The service worker ${script.pathname} cannot be used: ${messageOf(cause)}`);
+}
+
+/** Matches sw.js, and a script that imports it. */
+const ourScript = new RegExp(String.raw`${handleHeader}|importScripts\([^)]*(kubepen|["'/]sw\.js)`);
+
+/** A site's own worker may have the very name of ours. Registering that with our query would replace it by itself. */
+async function checkScript(script: URL): Promise<void> {
+  // With no connection nothing can be told, and a worker that is installed may still serve.
+  const response = await fetch(script.pathname, { cache: "no-cache" }).catch(() => undefined);
+  // A dev server answers for a missing file with the app's page.
+  if (response?.status === 404 || (response?.ok && response.headers.get("content-type")?.includes("html"))) {
+    throw new Error("the site has no such file. Copy it there with `npx kubepen-sw`");
+  }
+  if (response?.ok && !ourScript.test(await response.text())) {
+    throw new Error("that file is the site's own and not Kubepen's, and a page can have only one service worker");
   }
 }
 
@@ -84,17 +105,28 @@ async function ask(registration: ServiceWorkerRegistration, greeting: Greeting):
       worker.postMessage(greeting, [port2]);
     });
     port1.close();
+    if (!heard && tries === 0) {
+      const script = new URL(worker.scriptURL);
+      await checkScript(script).catch((error) => Promise.reject(unusable(script, error)));
+    }
     if (!welcome || worker !== registration.active) continue;
     if (welcome.outcome !== "ready" || (await controlledBy(worker))) return welcome;
   }
   throw new UnavailableError(`${registration.active?.scriptURL} does not answer as Kubepen's service worker does.`);
 }
 
+/** A worker of ours takes over as soon as it has installed. This many looks, some two minutes, are enough for that. */
+const waitingLooks = 480;
+
 /** Waits out an installation that is under way, since its worker is about to replace the active one. */
 async function newestActive(registration: ServiceWorkerRegistration): Promise<ServiceWorker> {
-  for (;;) {
+  for (let looks = 0; ; looks++) {
     const coming = registration.installing ?? registration.waiting;
     if (!coming) break;
+    if (registration.installing) looks = 0;
+    if (looks === waitingLooks) {
+      throw new UnavailableError(`${coming.scriptURL} does not take over. Close the site's other tabs, and reload.`);
+    }
     await eventOrTimeout(coming, "statechange");
   }
   if (registration.active) return registration.active;

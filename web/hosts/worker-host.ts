@@ -1,33 +1,57 @@
-// Starts the engine in a Worker, for a page.
+// Starts the engine in a Worker. A page's is here, and Node's in node/host.ts.
 
 import { files } from "kubepen-release";
 import { Connection } from "./connection.ts";
 import type { Progress } from "./options.ts";
 import type { FromWorker } from "./worker.ts";
 
-export function connectToWorker(onProgress: (progress: Progress) => void): Promise<Connection> {
+/** What a browser's Worker and Node's have in common. */
+export interface Thread {
+  postMessage(message: unknown, transfer: Transferable[]): void;
+  terminate(): void;
+}
+
+/** `listen` is given where the thread's messages go, and what to call if it fails. */
+export function connectTo(
+  thread: Thread,
+  listen: (receive: (message: FromWorker) => void, fail: (message: string) => void) => void,
+  onProgress?: (progress: Progress) => void,
+): Promise<Connection> {
   return Connection.to(
     (receiver) =>
       new Promise((resolve, reject) => {
-        const worker = newWorker(files.worker);
         const fail = (message: string) => {
-          worker.terminate();
+          thread.terminate();
           receiver.stopped(message);
           reject(new Error(message));
         };
-        worker.onerror = (event) => {
-          const advice = "check the connection, and that the page's Content-Security-Policy allows it";
-          fail(`Kubepen's Worker could not run from ${files.worker}: ${event.message ?? advice}`);
-        };
-        worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
+        listen((data) => {
           if (Array.isArray(data)) receiver.reply(...data);
-          else if ("progress" in data) onProgress(data.progress);
+          else if ("progress" in data) onProgress?.(data.progress);
           else if ("failed" in data) fail(data.failed);
           else if ("stopped" in data) fail(data.stopped);
-          else resolve((ask, id, bytes) => worker.postMessage([ask, id, bytes], bytes ? [bytes.buffer] : []));
-        };
-        worker.postMessage(files);
+          else resolve((ask, id, bytes) => thread.postMessage([ask, id, bytes], bytes ? [bytes.buffer] : []));
+        }, fail);
+        thread.postMessage(files, []);
       }),
+  );
+}
+
+export function connectToWorker(onProgress: (progress: Progress) => void): Promise<Connection> {
+  const worker = newWorker(files.worker);
+  return connectTo(
+    worker,
+    (receive, fail) => {
+      worker.onmessage = ({ data }) => receive(data);
+      // A script that could not be had gives no message, or one about importScripts.
+      worker.onerror = ({ message }) => {
+        if (message && !/importScripts|NetworkError/.test(message)) return fail(`Kubepen's Worker failed: ${message}`);
+        const advice =
+          "Check the connection and try again. If the page has a Content-Security-Policy, it must allow this.";
+        fail(`Kubepen's engine could not be downloaded from ${files.worker}. ${advice}`);
+      };
+    },
+    onProgress,
   );
 }
 

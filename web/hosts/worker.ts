@@ -1,8 +1,10 @@
-// The Worker that holds a page's private clusters. It only passes messages between the page and the engine.
+// The Worker that holds the private clusters of a page or of a Node process. It only passes messages to and from the engine.
 
 import { assetLoader, compileEngine } from "./download.ts";
 import { runEngine } from "./engine.ts";
 import { messageOf } from "./errors.ts";
+import { builtin, inNode } from "./node/builtins.ts";
+import { compileFromDisk, diskLoader } from "./node/disk.ts";
 import type { Progress } from "./options.ts";
 import type { Bytes } from "./protocol.ts";
 
@@ -13,16 +15,18 @@ export type FromWorker =
   | { failed: string }
   | { stopped: string };
 
-const post = (message: FromWorker, transfer: Transferable[] = []) => self.postMessage(message, { transfer });
+const nodePort = inNode && builtin("worker_threads").parentPort;
+const port = nodePort || (self as unknown as MessagePort);
+const post = (message: FromWorker, transfer: Transferable[] = []) => port.postMessage(message, { transfer });
 
-self.onmessage = async ({ data: files }: MessageEvent<Record<string, string> & { engine: string }>) => {
+port.onmessage = async ({ data: files }: MessageEvent<Record<string, string> & { engine: string }>) => {
   try {
-    const module = await compileEngine(files.engine, (progress) => post({ progress }));
-    const send = await runEngine(module, assetLoader(files), {
+    const module = await (nodePort ? compileFromDisk : compileEngine)(files.engine, (progress) => post({ progress }));
+    const send = await runEngine(module, (nodePort ? diskLoader : assetLoader)(files), {
       reply: (reply, id, bytes) => post([reply, id, bytes], [bytes.buffer]),
       stopped: (stopped) => post({ stopped }),
     });
-    self.onmessage = ({ data }: MessageEvent<[ask: number, id: number, bytes?: Bytes]>) => send(...data);
+    port.onmessage = ({ data }: MessageEvent<[ask: number, id: number, bytes?: Bytes]>) => send(...data);
     post({ started: true });
   } catch (error) {
     post({ failed: messageOf(error) });

@@ -115,7 +115,17 @@ export async function openSite(server) {
     await page.goto(new URL(path, server.url).href);
     return page;
   }
-  return { ...server, browser, newProfile, visit };
+
+  /** As `visit`, in a browser of its own whose storage is on disk. The other profiles are private windows. */
+  async function visitOnDisk(t, path) {
+    const context = await chromium.launchPersistentContext("", launchOptions());
+    context.setDefaultTimeout(patience);
+    t.after(() => context.close());
+    const [page] = context.pages();
+    await page.goto(new URL(path, server.url).href);
+    return page;
+  }
+  return { ...server, browser, newProfile, visit, visitOnDisk };
 }
 
 /** Asks until the answer is truthy, and gives it. */

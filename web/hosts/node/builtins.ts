@@ -1,14 +1,38 @@
 // Reaches Node's own modules in a way that bundlers for browsers do not see, with types for the little that we use.
 // Node's full types would change the globals of every page in this project.
 
-import type { Bytes } from "../protocol.ts";
+import type { Bytes, Header } from "../protocol.ts";
 
-export type NodeBuffer = Bytes & { toString(encoding: "base64"): string };
+export type NodeBuffer = Bytes & { toString(encoding: "base64url"): string };
 
 export interface IncomingMessage extends AsyncIterable<Bytes> {
   method: string;
   url: string;
+  statusCode: number;
   headersDistinct: Record<string, string[]>;
+  socket: Socket;
+}
+
+export function headersOf({ headersDistinct }: IncomingMessage): Header[] {
+  return Object.entries(headersDistinct).flatMap(([name, values]) => values.map((value): Header => [name, value]));
+}
+
+export interface Socket {
+  removeAllListeners(event: "data"): void;
+  on(event: "data", listener: (bytes: Bytes) => void): void;
+}
+
+interface ClientRequest {
+  on(event: "error", listener: (error: Error) => void): ClientRequest;
+  end(body: string): void;
+}
+
+interface NodeWorker {
+  postMessage(message: unknown, transfer: Transferable[]): void;
+  on(event: "message" | "error", listener: (value: never) => void): void;
+  terminate(): void;
+  ref(): void;
+  unref(): void;
 }
 
 export interface ServerResponse {
@@ -49,16 +73,37 @@ interface Builtins {
   path: { join(...parts: string[]): string };
   url: { fileURLToPath(url: string): string };
   zlib: { gunzipSync(data: Bytes, options: { chunkSize: number }): Bytes };
-  buffer: { Buffer: { concat(parts: Uint8Array[]): NodeBuffer; from(data: string | ArrayLike<number>): NodeBuffer } };
+  buffer: {
+    Blob: typeof Blob;
+    Buffer: {
+      concat(parts: Uint8Array[]): NodeBuffer;
+      from(data: string | ArrayLike<number>, encoding?: "base64url"): NodeBuffer;
+    };
+  };
   crypto: {
     generateKeyPairSync(type: "ec", options: { namedCurve: string }): { publicKey: KeyObject; privateKey: KeyObject };
     sign(algorithm: string, data: Bytes, key: KeyObject): Bytes;
+    randomBytes(count: number): Bytes;
+    randomUUID(): string;
     X509Certificate: new (der: Bytes) => { toString(): string };
   };
   http: { createServer(listener: Listener): Server };
-  https: { createServer(options: { key: string; cert: string }, listener: Listener): Server };
-  stream: { promises: { pipeline(source: ReadableStream<Bytes>, destination: ServerResponse): Promise<void> } };
-  timers: { setInterval(callback: () => void, delay: number): { ref(): void; unref(): void; close(): void } };
+  https: {
+    createServer(options: { key: string; cert: string }, listener: Listener): Server;
+    request(url: string, options: object, answered: (response: IncomingMessage) => void): ClientRequest;
+  };
+  "stream/consumers": { text(source: AsyncIterable<Bytes>): Promise<string> };
+  stream: {
+    promises: { pipeline(source: ReadableStream<Bytes>, destination: ServerResponse | Socket): Promise<void> };
+  };
+  timers: { setTimeout(callback: () => void, delay: number): { unref(): void; close(): void } };
+  perf_hooks: { performance: Performance };
+  util: { transferableAbortController(): AbortController };
+  vm: { runInThisContext(code: "globalThis"): typeof globalThis };
+  worker_threads: {
+    Worker: new (file: string, options: { execArgv: string[] }) => NodeWorker;
+    parentPort: MessagePort | null;
+  };
   process: {
     argv: string[];
     exitCode: number;

@@ -6,7 +6,7 @@ const day = 24 * 60 * 60 * 1000;
 
 /** The certificate is its own authority, and is valid for localhost, 127.0.0.1 and ::1. */
 export function selfSigned(): { key: string; cert: string } {
-  const { generateKeyPairSync, sign, X509Certificate } = builtin("crypto");
+  const { generateKeyPairSync, randomBytes, sign, X509Certificate } = builtin("crypto");
   const { Buffer } = builtin("buffer");
 
   function der(tag: number, ...parts: (string | ArrayLike<number>)[]): NodeBuffer {
@@ -27,14 +27,16 @@ export function selfSigned(): { key: string; cert: string } {
   const addresses = extension(17, sequence(der(0x82, "localhost"), der(0x87, [127, 0, 0, 1]), der(0x87, ipv6Loopback)));
 
   const { publicKey, privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  // A test may have set `Date` to another time, which no client's check goes by.
+  const now = builtin("perf_hooks").performance.timeOrigin;
   const version3 = der(0xa0, der(0x02, [2]));
-  const serialNumber = der(0x02, [1], crypto.getRandomValues(new Uint8Array(15)));
+  const serialNumber = der(0x02, [1], randomBytes(15));
   const signed = sequence(
     version3,
     serialNumber,
     ecdsaWithSha256,
     commonName,
-    sequence(utcTime(Date.now() - day), utcTime(Date.now() + 365 * day)),
+    sequence(utcTime(now - day), utcTime(now + 365 * day)),
     commonName,
     Buffer.from(publicKey.export({ type: "spki", format: "der" })),
     der(0xa3, sequence(isAuthority, addresses)),

@@ -1,10 +1,9 @@
 // Puts a cluster on a port, for clients that do not take a fetch.
 
-import { maxBodyBytes } from "../connection.ts";
 import type { Fetch } from "../manifests.ts";
-import type { Bytes } from "../protocol.ts";
 import { builtin, type IncomingMessage, inNode, type ServerResponse } from "./builtins.ts";
 import { selfSigned } from "./certificate.ts";
+import { forward } from "./forward.ts";
 
 export interface ListenOptions {
   /** The default is a free port. */
@@ -31,7 +30,7 @@ export interface Listener {
 
 export async function listen(fetch: Fetch, options: ListenOptions): Promise<Listener> {
   if (!inNode) throw new Error("listen() needs Node: a page cannot open a port.");
-  const { port = 0, host = "127.0.0.1", token = crypto.randomUUID(), plainHttp = false } = options;
+  const { port = 0, host = "127.0.0.1", token = builtin("crypto").randomUUID(), plainHttp = false } = options;
   if (!/^[!-~]+$/.test(token)) throw new TypeError("token must be printable ASCII with no space, and not empty.");
 
   let url = "";
@@ -88,37 +87,4 @@ function kubeconfigFor(server: string, token: string, certificate?: string): str
     "current-context": name,
   };
   return `${JSON.stringify(config, null, 2)}\n`;
-}
-
-async function forward(fetch: Fetch, url: string, token: string, from: IncomingMessage, to: ServerResponse) {
-  const gone = new AbortController();
-  to.on("close", () => gone.abort());
-  const headers = new Headers();
-  for (const [name, values] of Object.entries(from.headersDistinct)) {
-    for (const value of values) headers.append(name, value);
-  }
-  headers.set("authorization", `Bearer ${tokenInside(headers.get("authorization"), token)}`);
-
-  const chunks: Bytes[] = [];
-  let size = 0;
-  for await (const chunk of from) {
-    if (size < maxBodyBytes) chunks.push(chunk);
-    size += chunk.length;
-  }
-  const body = ["GET", "HEAD"].includes(from.method) ? undefined : builtin("buffer").Buffer.concat(chunks);
-  const response = await fetch(url + from.url, { method: from.method, headers, body, signal: gone.signal });
-
-  // Fetch has joined the warnings, and clients expect a header for each.
-  const warning = response.headers.get("warning")?.split(/(?<="), (?=299 )/) ?? [];
-  to.writeHead(response.status, { ...Object.fromEntries(response.headers), warning });
-  if (!response.body) return to.end();
-  to.flushHeaders();
-  await builtin("stream").promises.pipeline(response.body, to);
-}
-
-/** Inside the process no token, or "admin", is the administrator's. On the port only the port's token is. */
-function tokenInside(authorization: string | null, token: string): string {
-  const given = /^bearer +(\S+)/i.exec(authorization ?? "")?.[1];
-  if (given === token) return "admin";
-  return given === undefined || given === "admin" ? "unknown" : given;
 }

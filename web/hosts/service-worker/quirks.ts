@@ -1,8 +1,15 @@
-// Makes up for what browsers do to an answer on its way from a service worker to a page.
+// Makes up for what browsers do to a request and its answer between a page and a service worker.
 
-import type { Answer } from "../protocol.ts";
+import { headerBytes, headerText } from "../headers.ts";
+import type { Answer, Header } from "../protocol.ts";
 
 const isFirefox = navigator.userAgent.includes("Firefox/");
+const isChromium = navigator.userAgent.includes("Chrome/") || "userAgentData" in navigator;
+
+/** Chromium has read the header's bytes as UTF-8. Where they were not, it has left the value empty. */
+export function adaptHeader([name, value]: Header): Header {
+  return [name, isChromium && /[^ -~]/.test(value) ? headerBytes(value) : value];
+}
 
 export function adaptAnswer(answer: Answer, streams: boolean): Answer {
   if (!isFirefox) return { ...answer, headers: answer.headers.map(([name, value]) => [name, beforeEncoding(value)]) };
@@ -17,6 +24,8 @@ export function adaptAnswer(answer: Answer, streams: boolean): Answer {
  */
 function beforeEncoding(bytes: string): string {
   if (!/[\x80-\xff]/.test(bytes)) return bytes;
-  const text = new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
-  return text.replace(/[\u0100-\uffff]/g, (unit) => `\\\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return headerText(bytes).replace(
+    /[\u0100-\uffff]/g,
+    (unit) => `\\\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }

@@ -4,13 +4,15 @@ import { files as filesBeside, release } from "kubepen-release";
 import { controlOver, fetchOver } from "../cluster.ts";
 import { type Backend, Connection } from "../connection.ts";
 import { isEmpty, openDatabase, readSetting, UnreadableError, writeSetting } from "../database.ts";
-import { assetLoader, compileEngine } from "../download.ts";
+import { assetLoader, compileEngine, dropCachedEngines } from "../download.ts";
 import { runEngine } from "../engine.ts";
 import { EngineStoppedError, messageOf } from "../errors.ts";
 import type { Greeting } from "../greeting.ts";
 import { takeLock } from "../lock.ts";
 import { applyFiles, type ManifestFile } from "../manifests.ts";
-import { adaptAnswer } from "./quirks.ts";
+import { callTab } from "../tab-webhooks.ts";
+import type { WebhookCaller } from "../webhooks.ts";
+import { adaptAnswer, adaptHeader } from "./quirks.ts";
 import { notify, onNotice, scopeName, servesPlayground } from "./scope.ts";
 
 /** The browser gives this site no IndexedDB. */
@@ -31,6 +33,13 @@ let session: Session | undefined;
 let queue: Promise<unknown> = Promise.resolve();
 let queued = 0;
 let opening: Promise<Session> | undefined;
+/** While a webhook is being called no request waits: it may be the webhook's own, for which a greeting waits. */
+let webhookCalls = 0;
+
+const callWebhook: WebhookCaller = (call, signal) => {
+  webhookCalls++;
+  return callTab(scopeName, call, signal).finally(() => webhookCalls--);
+};
 
 function inTurn<T>(work: () => Promise<T>): Promise<T> {
   queued++;
@@ -49,7 +58,7 @@ export function compile(url: string): Promise<WebAssembly.Module> {
 
 /** Requests that arrive together share one attempt, so a failing download is not repeated for each. */
 export async function storedCluster(): Promise<Backend> {
-  if (session && queued === 0) return session.backend;
+  if (session && (queued === 0 || webhookCalls > 0)) return session.backend;
   opening ??= inTurn(open).finally(() => {
     opening = undefined;
   });
@@ -103,10 +112,9 @@ async function open(greeting?: Greeting): Promise<Session> {
     const files = greeting?.files ?? (known?.release === release ? known.files : filesBeside);
     const connection = engine ?? (await startEngine(files));
     unlock = await lockDatabase();
-    // A seed that started over on stored objects would hand out their uids again.
-    const { seed, clock } = greeting && (await isEmpty(database)) ? greeting.settings : ({} as Greeting["settings"]);
+    const { seed, clock } = await lastingSettings(database, greeting);
     const controllers = greeting?.settings.controllers ?? (servesPlayground ? "all" : "lifecycle");
-    const backend = await connection.open({ controllers, seed, clock }, database).catch(async (error) => {
+    const backend = await connection.open({ controllers, seed, clock }, callWebhook, database).catch(async (error) => {
       if (error instanceof EngineStoppedError) throw error;
       throw (await isEmpty(database)) ? new NoStorageError(messageOf(error)) : new UnreadableError(messageOf(error));
     });
@@ -132,9 +140,23 @@ async function open(greeting?: Greeting): Promise<Session> {
   }
 }
 
+/** A cluster takes its seed and its first time when it is made. It stores its clock itself, and its seed is kept here. */
+async function lastingSettings(database: IDBDatabase, greeting?: Greeting): Promise<Greeting["settings"]> {
+  const seed = await readSetting<number>(database, "seed");
+  if (!(await isEmpty(database))) return { seed };
+  const settings = greeting?.settings ?? {};
+  if (settings.seed !== seed) {
+    await writeSetting(database, "seed", settings.seed).catch((error) => {
+      throw new NoStorageError(`The browser's storage cannot be used: ${messageOf(error)}`);
+    });
+  }
+  return settings;
+}
+
 async function startEngine(files: Files): Promise<Connection> {
   const module = await compile(files.engine);
-  engine = await Connection.to((receiver) => runEngine(module, assetLoader(files), receiver));
+  engine = await Connection.to((receiver) => runEngine(module, assetLoader(files), receiver, dropCachedEngines));
+  engine.adaptHeader = adaptHeader;
   engine.adapt = adaptAnswer;
   engine.onStopped = () => {
     engine = undefined;

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { createCluster } from "kubepen";
 import { openSite, pageFetch, stopWorkers, until } from "../../test/browser.mjs";
 import { configMap, configMaps, namesIn, newTab, openWatch, serveWithEmptyPage, start, watchEnd } from "./pages.mjs";
 
@@ -158,6 +159,21 @@ test("a write whose worker stops between the commit and the answer", async (t) =
     assert.equal((await pageFetch(page, "GET", configMaps)).body.items.length, 1);
   });
 
+  await t.test("keeps the boundary of a form when the handle sends it again", async () => {
+    const made = await page.evaluate(async () => {
+      const { fetch } = window;
+      window.fetch = async (...args) => {
+        window.fetch = fetch;
+        await fetch(...args);
+        throw new TypeError("lost");
+      };
+      const body = new FormData();
+      body.append("a", new File(["{apiVersion: v1, kind: Secret, metadata: {generateName: a-}}"], "a.yaml"));
+      return (await (await window.cluster.fetch("/_kubepen/manifests", { method: "POST", body })).json()).items;
+    });
+    assert.deepEqual(namesIn((await pageFetch(page, "GET", "/api/v1/secrets")).body), [made[0].metadata.name]);
+  });
+
   await t.test("is stored, though plain fetch sees a conflict with itself or a network error", async () => {
     assert.ok([409, "TypeError"].includes(await createThroughStop("plain", configMap("plain"))));
     assert.equal((await pageFetch(page, "GET", `${configMaps}/plain`)).status, 200);
@@ -197,6 +213,35 @@ test("a rollout that a stopped worker cuts finishes afterwards", async (t) => {
     await page.evaluate(() => window.cluster.advanceClock("61s"));
     return allRun("web:2")();
   });
+});
+
+test("a stopped worker keeps the cluster's clock and seed", async (t) => {
+  const page = await site.visit(t, "empty.html");
+  const options = { controllers: "none", seed: 7, clock: "2030-01-01T00:00:00Z" };
+  async function history(cluster, interrupt) {
+    const headers = { "content-type": "application/json" };
+    const init = { method: "POST", headers, body: '{"metadata":{"generateName":"a-"}}' };
+    const create = async () => {
+      const { name, uid, creationTimestamp } = (await cluster("send", configMaps, init)).metadata;
+      return { name, uid, creationTimestamp };
+    };
+    const first = await create();
+    await cluster("advanceClock", "90s");
+    await interrupt();
+    return [first, await create(), await cluster("clock")];
+  }
+  const handleOf =
+    (cluster) =>
+    (method, ...args) =>
+      method === "send" ? cluster.fetch(...args).then((answer) => answer.json()) : cluster[method](...args);
+
+  await start(page, "intercept", options);
+  const inPage = (...args) => page.evaluate(`(${handleOf})(window.cluster)(...${JSON.stringify(args)})`);
+  const stopped = await history(inPage, () => stopWorkers(page));
+  assert.deepEqual(stopped[2], { now: new Date("2030-01-01T00:01:30Z"), frozen: true });
+  const unbroken = await createCluster(options);
+  t.after(unbroken.close);
+  assert.deepEqual(stopped, await history(handleOf(unbroken), () => {}));
 });
 
 test("a worker that was unregistered but still runs gives the cluster up to the next", async (t) => {

@@ -8,6 +8,7 @@ import { join } from "node:path";
 import test from "node:test";
 import { dist, patience } from "../../test/browser.mjs";
 import { runUndriven } from "../../test/undriven.mjs";
+import { arrivedNames, sentNames, whoArrives } from "./pages.mjs";
 
 const find = "command -v firefox-esr || true";
 const firefox = process.env.FIREFOX ?? execFileSync("sh", ["-c", find], { encoding: "utf8" }).trim();
@@ -26,7 +27,7 @@ const preferences = {
 };
 
 /** Runs in the playground's page, on the first visit and again after its reload. */
-async function journey() {
+async function journey(whoArrives, names) {
   const pods = "/api/v1/namespaces/default/pods";
   const until = async (holds) => {
     while (!(await holds())) await new Promise((resolve) => setTimeout(resolve, 50));
@@ -56,6 +57,7 @@ async function journey() {
   while (text.split("\n").length < 3) text += (await watch.read()).value;
   seen.events = text.split("\n", 2).map((line) => JSON.parse(line).type);
   await watch.cancel();
+  seen.names = await whoArrives((...args) => fetch(...args), names);
   sessionStorage.seen = JSON.stringify(seen);
   location.href = "/empty.html";
   return undefined;
@@ -68,7 +70,7 @@ test("Firefox goes through create, watch, patch, a stopped worker and a new load
   const pages = {
     "/": (await readFile(join(dist, "index.html"), "utf8")).replace("</head>", `${tag}</head>`),
     "/empty.html": `<!doctype html>${tag}`,
-    "/journey.js": `const seen = await (${journey})().catch((error) => ({ error: String(error) }));
+    "/journey.js": `const seen = await (${journey})(${whoArrives}, ${JSON.stringify(sentNames)}).catch((error) => ({ error: String(error) }));
       if (seen) fetch("/report", { method: "POST", body: JSON.stringify(seen) });`,
   };
   function start(profile, url) {
@@ -83,6 +85,7 @@ test("Firefox goes through create, watch, patch, a stopped worker and a new load
     created: 201,
     patched: 200,
     events: ["ADDED", "MODIFIED"],
+    names: arrivedNames,
     afterStop: { a: "b" },
   });
   assert.deepEqual(

@@ -2,8 +2,17 @@
 
 import assert from "node:assert/strict";
 import test from "node:test";
-import { dist, openSite, pageFetch, serveFiles, stopWorkers } from "../../test/browser.mjs";
-import { configMap, configMaps, newTab, serveWithEmptyPage, start } from "./pages.mjs";
+import { dist, openSite, pageFetch, serveFiles, stopWorkers, until } from "../../test/browser.mjs";
+import {
+  arrivedNames,
+  configMap,
+  configMaps,
+  newTab,
+  sentNames,
+  serveWithEmptyPage,
+  start,
+  whoArrives,
+} from "./pages.mjs";
 
 const ownPages = ["/api/users", "/api/index.html", "/api/v1/index.html", "/apis/index.html", "/versions"];
 const site = await openSite(
@@ -12,6 +21,7 @@ const site = await openSite(
       ...Object.fromEntries([...ownPages, "/api/", "/api/v1/things"].map((path) => [path, "the site's own"])),
       "/own/index.html": "<title>Own</title>",
       "/own/worker.js": "",
+      "/own/sw.js": "// The site's own, which caches kubepen.js.",
     },
   }),
 );
@@ -49,6 +59,14 @@ test("the shared cluster", async (t) => {
 
   await t.test("refuses an unknown token", async () => {
     assert.equal((await pageFetch(page, "GET", configMaps, undefined, { authorization: "Bearer nope" })).status, 401);
+  });
+
+  await t.test("takes a user's name as it is, or refuses it", async () => {
+    for (const send of ["(...args) => fetch(...args)", "cluster.fetch"]) {
+      assert.deepEqual(await page.evaluate(`(${whoArrives})(${send}, ${JSON.stringify(sentNames)})`), arrivedNames);
+    }
+    const init = { headers: { authorization: "Bearer é" } };
+    assert.equal(await page.evaluate(async (init) => (await window.cluster.fetch("/api", init)).status, init), 401);
   });
 
   await t.test("gives OpenAPI from the site's files", async () => {
@@ -124,6 +142,29 @@ test("intercept leaves a site's own service worker in place, and falls back to a
     (await navigator.serviceWorker.getRegistrations()).map(({ active }) => new URL(active.scriptURL).pathname),
   );
   assert.deepEqual(scripts, ["/own/worker.js"]);
+  assert.deepEqual(await page.evaluate(`(${whoArrives})(cluster.fetch, ${JSON.stringify(sentNames)})`), arrivedNames);
+
+  await t.test("also if it has the name of ours, whether or not it is registered yet", async () => {
+    const registered = () =>
+      page.evaluate(async () => {
+        const { active, waiting, installing } = (await navigator.serviceWorker.getRegistration()) ?? {};
+        return [active, waiting, installing].flatMap((worker) => worker?.scriptURL ?? []);
+      });
+    async function fallsBack(scripts) {
+      for (const prefix of ["/k8s", undefined]) {
+        const { fallback } = await start(page, "intercept", { prefix, serviceWorker: "sw.js" });
+        assert.match(fallback.message, /sw\.js cannot be used: that file is the site's own/);
+        assert.deepEqual(await registered(), scripts);
+      }
+    }
+    await page.evaluate(async () => (await navigator.serviceWorker.getRegistration()).unregister());
+    await fallsBack([]);
+    await page.evaluate(() => navigator.serviceWorker.register("sw.js").then(() => navigator.serviceWorker.ready));
+    await until("it is active", () =>
+      page.evaluate(async () => Boolean((await navigator.serviceWorker.getRegistration()).active)),
+    );
+    await fallsBack([`${site.url}own/sw.js`]);
+  });
 });
 
 test("with kubepen.js on another origin and only sw.js on the page's", async (t) => {

@@ -2,16 +2,18 @@
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, statSync } from "node:fs";
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { cp, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { get } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import test from "node:test";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { dist, patience, until } from "../../test/browser.mjs";
-import { configMap, configMaps, namesIn } from "./pages.mjs";
+import { gzipSync } from "node:zlib";
+import { dist, patience, root, until } from "../../test/browser.mjs";
+import { arrivedNames, configMap, configMaps, namesIn, sentNames, whoArrives } from "./pages.mjs";
 
 const library = pathToFileURL(join(dist, "kubepen.js")).href;
 const { createCluster, intercept, StatusError } = await import(library);
@@ -125,6 +127,8 @@ test("wrong options are refused by name", async () => {
   await assert.rejects(createCluster({ seed: -1 }), /seed is -1/);
   await assert.rejects(createCluster({ clock: "soon" }), /"soon" is not a time/);
   await assert.rejects(createCluster({ manifests: "kind: [" }), StatusError);
+  await assert.rejects(createCluster({ webhooks: { guard() {} } }), /"guard", which must be like "NAMESPACE\/SERVICE"/);
+  await assert.rejects(createCluster({ webhooks: { "a/b": "https://a" } }), /must be a function/);
   await assert.rejects(intercept(), /needs a page/);
 });
 
@@ -168,6 +172,53 @@ test("on a port, a lost answer is a broken connection", async (t) => {
     fetch(`${url + configMaps}/doomed`, { method: "DELETE", headers: { authorization: "Bearer secret" } }),
   );
   await until("the object has gone", async () => (await names(cluster)).length === 0);
+});
+
+test("a user's name arrives as it is or is refused, in the process and on a port", async (t) => {
+  const cluster = await newCluster(t);
+  assert.deepEqual(await whoArrives(cluster.fetch, sentNames), arrivedNames);
+  const { url, token } = await cluster.listen({ plainHttp: true });
+  const overPort = (path, init) =>
+    fetch(url + path, { ...init, headers: { ...init.headers, authorization: `Bearer ${token}` } });
+  assert.deepEqual(await whoArrives(overPort, [...sentNames, "CN=a, OU=b"]), [...arrivedNames, 400]);
+});
+
+test("a port upgrades a watch to a WebSocket", async (t) => {
+  const cluster = await newCluster(t, { manifests: configMap("given") });
+  const { url, token, certificate } = await cluster.listen();
+  const upgrade = { connection: "Upgrade", upgrade: "websocket", origin: url, "sec-websocket-version": "13" };
+  const headers = { ...upgrade, "sec-websocket-key": btoa("0123456789abcdef"), authorization: `Bearer ${token}` };
+  const [, socket, first] = await once(get(`${url + configMaps}?watch=true`, { ca: certificate, headers }), "upgrade");
+  let frames = String(first);
+  socket.on("data", (bytes) => {
+    frames += bytes;
+  });
+  await until("the event has come", () => frames.includes('"name":"given"'));
+  await Promise.all([once(socket, "close"), cluster.close()]);
+});
+
+test("fake timers stop neither the controllers nor the cluster's clock", async (t) => {
+  t.mock.timers.enable({ now: 0 });
+  const cluster = await newCluster(t, { controllers: "all" });
+  await cluster.addFault({ action: "delay", delay: "20ms" });
+  await create(cluster, configMap("late"));
+  await cluster.settled();
+  assert.ok((await cluster.clock()).now.getTime() >= Math.floor(performance.timeOrigin / 1000) * 1000);
+});
+
+test("the plain engine, which an untested release of Go gets, runs too", async (t) => {
+  const folder = await mkdtemp(join(tmpdir(), "kubepen-plain-"));
+  t.after(() => rm(folder, { recursive: true }));
+  const built = join(root, ".cache", "engine");
+  const plain = await readFile(join(built, "linked.wasm")).catch(() => readFile(join(built, "engine.wasm")));
+  assert.equal(plain.includes("\x04host["), false, "it has a saved state");
+  await cp(join(dist, "assets"), join(folder, "assets"), { recursive: true });
+  await cp(join(dist, "kubepen.js"), join(folder, "kubepen.mjs"));
+  const engine = (await readdir(join(folder, "assets"))).find((name) => name.endsWith(".wasm.gz"));
+  await writeFile(join(folder, "assets", engine), gzipSync(plain, { level: 0 }));
+  const cluster = await (await import(pathToFileURL(join(folder, "kubepen.mjs")))).createCluster();
+  t.after(cluster.close);
+  assert.equal((await create(cluster, configMap("plain"))).status, 201);
 });
 
 test("Node waits for a late answer, and then exits with the cluster still open", async () => {

@@ -10,6 +10,29 @@ export const configMap = (name, data = {}) => ({ apiVersion: "v1", kind: "Config
 
 export const namesIn = (list) => list.items.map((item) => item.metadata.name);
 
+/** The bytes of a text, one to a character, as a header takes them. */
+export const utf8 = (text) => Buffer.from(text).toString("latin1");
+
+/** Sends each user's name with `send(path, init)`, which gives a Response, and gives who the cluster took the sender for. */
+export async function whoArrives(send, names) {
+  const arrived = [];
+  for (const name of names) {
+    const headers = { "content-type": "application/json", "impersonate-user": name, "impersonate-group": name };
+    const response = await send("/apis/authentication.k8s.io/v1/selfsubjectreviews", {
+      method: "POST",
+      headers,
+      body: "{}",
+    });
+    const { status, code } = await response.json();
+    arrived.push(code ?? `${status.userInfo.username} in ${status.userInfo.groups[0]}`);
+  }
+  return arrived;
+}
+
+/** Names as headers, and what `whoArrives` must give for them. */
+export const sentNames = [...["josé", "李明", "🙂 à"].map(utf8), "josé", ""];
+export const arrivedNames = ["josé in josé", "李明 in 李明", "🙂 à in 🙂 à", 400, 400];
+
 /** Serves dist/ and /empty.html. `prelude` is a function that the service worker runs before its own code. */
 export async function serveWithEmptyPage({ prelude, pages, ...options } = {}) {
   const worker = prelude && { "/sw.js": `(${prelude})();\n${await readFile(join(dist, "sw.js"), "utf8")}` };

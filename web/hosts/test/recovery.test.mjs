@@ -43,12 +43,16 @@ const site = await openSite(
 
 const spoilers = {
   "is refused": [(response) => response.writeHead(503).end(), /answered 503/],
+  "gets no answer": [
+    (response) => response.destroy(),
+    /Kubepen's engine could not be downloaded from \S+\. Check the connection and try again\./,
+  ],
   "is cut off": [
     (response, bytes) => {
       response.writeHead(200, { "content-length": bytes.length });
       response.write(bytes.subarray(0, 300_000), () => response.destroy());
     },
-    /engine could not be loaded/,
+    /engine could not be loaded from \S+ the download was cut off or damaged/,
   ],
   "ends early with no error": [(response, bytes) => response.end(bytes.subarray(0, 300_000)), /could not be loaded/],
   "is another page, which may be cached for a year": [

@@ -66,6 +66,10 @@ func Site(ctx context.Context, options Options) (Files, error) {
 		return nil, err
 	}
 	if !options.ReuseEngine {
+		if err := site.tryEngine(ctx); err != nil {
+			return nil, err
+		}
+		fmt.Fprintln(options.Log, "The finished engine has created a Pod.")
 		if site[NoticesFile], err = Notices(ctx, options.Root); err != nil {
 			return nil, err
 		}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"go/version"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/kubepen/kubepen/server/internal/site/tighten"
 	"github.com/kubepen/kubepen/server/internal/site/trim"
@@ -19,16 +21,23 @@ type engine struct {
 	brotli []byte
 }
 
+// testedGo is the release of Go whose calling convention, runtime and support script finishEngine is known to fit.
+const testedGo = "go1.26"
+
+// PlainEngine reports whether the Go that builds in root is one whose program must be left as its linker wrote it.
+func PlainEngine(ctx context.Context, root string) (release string, plain bool, err error) {
+	printed, err := Run(ctx, root, nil, "go", "env", "GOVERSION")
+	release = strings.TrimSpace(string(printed))
+	// An experiment, which follows as "X:name", may change any of that.
+	return release, version.Lang(release) != testedGo || strings.Contains(release, "X:"), err
+}
+
 func buildEngine(scripts *bundler, options Options) (engine, error) {
 	folder := filepath.Join(options.Root, ".cache", "engine")
 	program := filepath.Join(folder, "engine.wasm")
 	if !options.ReuseEngine {
 		fmt.Fprintln(options.Log, "Compiling the engine. The first time takes some minutes.")
-		linked := filepath.Join(folder, "linked.wasm")
-		if err := compileEngine(scripts.ctx, options.Root, linked); err != nil {
-			return engine{}, err
-		}
-		if err := finishEngine(scripts, linked, program); err != nil {
+		if err := makeEngine(scripts, options, program); err != nil {
 			return engine{}, err
 		}
 	}
@@ -48,6 +57,22 @@ func buildEngine(scripts *bundler, options Options) (engine, error) {
 		fmt.Fprintf(options.Log, "With brotli it is %.2f MB.\n", float64(len(built.brotli))/1e6)
 	}
 	return built, nil
+}
+
+func makeEngine(scripts *bundler, options Options, program string) error {
+	release, plain, err := PlainEngine(scripts.ctx, options.Root)
+	if err != nil {
+		return err
+	}
+	if plain {
+		fmt.Fprintf(options.Log, "This is %s, and the passes that make the engine small and quick to start are tested with %s. Building the plain engine.\n", release, testedGo)
+		return compileEngine(scripts.ctx, options.Root, program)
+	}
+	linked := filepath.Join(filepath.Dir(program), "linked.wasm")
+	if err := compileEngine(scripts.ctx, options.Root, linked); err != nil {
+		return err
+	}
+	return finishEngine(scripts, linked, program)
 }
 
 // notInlined is compiled without inlining, which makes it much smaller. The runtime, reflection and JSON, where a

@@ -91,11 +91,9 @@ func (b *bundler) generateGo() error {
 // releaseModule names each file as `new URL("./…", import.meta.url)`, the form that users' bundlers follow.
 func (b *bundler) releaseModule(loaded map[string]string) (string, error) {
 	var module bytes.Buffer
-	// Before its release 8, Vite's dev server moves a package's script to a folder of its own, without the assets.
-	module.WriteString(`const at = (url) => url.href.replace("/.vite/deps/assets/", "/kubepen/dist/assets/");`)
 	module.WriteString("export const files = {\n")
 	for _, name := range slices.Sorted(maps.Keys(loaded)) {
-		fmt.Fprintf(&module, "%q: at(new URL(%q, import.meta.url)),\n", name, assetsMark+path.Base(loaded[name]))
+		fmt.Fprintf(&module, "%q: new URL(%q, import.meta.url).href,\n", name, assetsMark+path.Base(loaded[name]))
 	}
 	module.WriteString("};\n")
 
@@ -135,19 +133,4 @@ func (b *bundler) esbuild(args ...string) ([]byte, error) {
 
 func npmProgram(root, name string) string {
 	return filepath.Join(root, "node_modules", ".bin", name)
-}
-
-// PackageExtras writes what only the npm package needs: its type declarations, and its command.
-func PackageExtras(ctx context.Context, root, folder string) error {
-	root, err := filepath.Abs(root)
-	if err != nil {
-		return err
-	}
-	b := bundler{ctx: ctx, root: root}
-	_, err = b.esbuild("web/hosts/node/copy-worker.ts", "--format=esm", "--banner:js=#!/usr/bin/env node",
-		"--outfile="+filepath.Join(folder, "kubepen-sw.js"))
-	if err == nil {
-		_, err = Run(ctx, root, nil, npmProgram(root, "tsc"), "-p", "web/hosts/tsconfig.package.json", "--outDir", folder)
-	}
-	return err
 }
