@@ -10,6 +10,8 @@ type cut struct {
 	keep string
 	// hollow names functions that are referred to but never called. Their bodies become a panic.
 	hollow string
+	// blank names types that are referred to but never made. They stay, as empty structs.
+	blank string
 }
 
 const (
@@ -37,7 +39,10 @@ var cuts = []cut{
 
 	// Clients of other servers: trace collectors over gRPC, webhooks, and the API itself.
 	{files: "k8s.io/component-base/tracing/utils.go", drop: "NewProvider|WithTracing|WrapperFor|Propagators"},
-	{files: "k8s.io/apiserver/pkg/util/webhook/[^v]*.go", drop: everything, keep: "ClientManager|AuthenticationInfoResolver|ServiceResolver"},
+	{files: "k8s.io/apiserver/pkg/util/webhook/[^v]*.go", drop: everything, blank: "ClientManager"},
+	// The mere type of a REST client keeps all of TLS and HTTP/2.
+	{files: "k8s.io/client-go/rest/*.go", drop: everything, blank: "RESTClient"},
+	{files: "go.opentelemetry.io/otel/trace/auto.go", drop: "tracerProviderInstance|maxSpan", hollow: everything},
 	{files: "k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/rbac.go", drop: `(Cluster)?Role(Getter|BindingLister)(\..*)?`},
 	{files: "k8s.io/apiserver/pkg/quota/v1/interfaces.go", drop: "ListerForResourceFunc"},
 	{files: "k8s.io/apimachinery/pkg/util/net/http.go", drop: "defaultTransport|defaultProxyFuncPointer", hollow: "SetOldTransportDefaults|isDefault"},
