@@ -10,6 +10,8 @@ type cut struct {
 	keep string
 	// hollow names functions that are referred to but never called. Their bodies become a panic.
 	hollow string
+	// idle names functions that are called for an effect which nothing needs. Their bodies become "return nil".
+	idle string
 	// blank names types that are referred to but never made. They stay, as empty structs.
 	blank string
 }
@@ -36,6 +38,11 @@ var cuts = []cut{
 	{files: "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1/*.go", hollow: registration},
 	{files: "k8s.io/component-helpers/scheduling/schedulingv1/workloadbuilder/*.go", hollow: registration},
 	{files: "k8s.io/kubernetes/pkg/apis/scheduling/v1alpha3/*.go", hollow: registration},
+	{files: "k8s.io/api/flowcontrol/v1beta*/*.go", idle: registration},
+	{files: "k8s.io/kubernetes/pkg/apis/flowcontrol/v1beta*/*.go", idle: registration},
+
+	// The allocator of devices, from which validation takes the type of a device's id.
+	{files: "k8s.io/dynamic-resource-allocation/structured/allocator.go", drop: everything, keep: "(Make)?(Shared)?DeviceID"},
 
 	// Clients of other servers: trace collectors over gRPC, webhooks, and the API itself.
 	{files: "k8s.io/component-base/tracing/utils.go", drop: "NewProvider|WithTracing|WrapperFor|Propagators"},

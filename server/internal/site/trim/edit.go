@@ -35,15 +35,19 @@ func rewrite(source []byte, choose func(*ast.File) []edit) ([]byte, int, error) 
 
 func (c cut) edits(file *ast.File) (edits []edit) {
 	whole := func(pattern string) *regexp.Regexp { return regexp.MustCompile("^(" + pattern + ")$") }
-	drop, keep, hollow, blank := whole(c.drop), whole(c.keep), whole(c.hollow), whole(c.blank)
+	drop, keep, hollow, idle, blank := whole(c.drop), whole(c.keep), whole(c.hollow), whole(c.idle), whole(c.blank)
 	for _, declaration := range file.Decls {
 		names := namesOf(declaration)
-		if len(names) == 1 && blank.MatchString(names[0]) {
+		function, isFunction := declaration.(*ast.FuncDecl)
+		switch {
+		case len(names) == 1 && blank.MatchString(names[0]):
 			edits = append(edits, edit{declaration, "type " + names[0] + " struct{}"})
-		} else if slices.ContainsFunc(names, drop.MatchString) && !slices.ContainsFunc(names, keep.MatchString) {
+		case slices.ContainsFunc(names, drop.MatchString) && !slices.ContainsFunc(names, keep.MatchString):
 			edits = append(edits, edit{declaration, ""})
-		} else if function, ok := declaration.(*ast.FuncDecl); ok && hollow.MatchString(names[0]) {
+		case isFunction && hollow.MatchString(names[0]):
 			edits = append(edits, edit{function.Body, `{ panic("left out of the WebAssembly build") }`})
+		case isFunction && idle.MatchString(names[0]):
+			edits = append(edits, edit{function.Body, "{ return nil }"})
 		}
 	}
 	return edits
