@@ -32,14 +32,14 @@ const (
 
 func gizmosPath(version string) string { return "/apis/example.com/" + version + "/gizmos" }
 
-func TestAConversionWebhookGetsAClearError(t *testing.T) {
+func TestAConversionWebhookThatIsNotRegisteredGetsAClearError(t *testing.T) {
 	s := newSession(t, repeatable())
 	s.send(http.MethodPost, definitionsPath, gizmoDefinition).ok()
 	s.merge(gizmoDefinitionPath, `{"spec":{"conversion":{"strategy":"Webhook",
 		"webhook":{"conversionReviewVersions":["v1"],"clientConfig":{"service":{"namespace":"default","name":"converter"}}}}}}`).ok()
 	s.send(http.MethodPost, gizmosPath("v1"), gizmo).ok()
 	for _, path := range []string{gizmosPath("v2"), gizmosPath("v2") + "/g"} {
-		s.get(path).refused(http.StatusInternalServerError, "calls no webhooks", "storage version v1")
+		s.get(path).refused(http.StatusInternalServerError, "no webhook is registered for the Service default/converter", "storage version v1")
 	}
 	s.send(http.MethodDelete, gizmoDefinitionPath, "").ok()
 	s.get(gizmoDefinitionPath).refused(http.StatusNotFound)

@@ -83,7 +83,7 @@ var Hooks = verbs.Hooks{
 		apiextensions.FindCRDCondition(definition, apiextensions.Terminating).LastTransitionTime = metav1.NewTime(store.Now(ctx))
 	},
 	Stored: func(ctx context.Context, change store.Change) error {
-		return settle(ctx, change.Latest().Object.(*Definition).Spec.Group)
+		return settle(ctx, change.Latest().Object.(*Definition))
 	},
 }
 

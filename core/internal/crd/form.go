@@ -2,6 +2,7 @@ package crd
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -10,10 +11,12 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/storage"
 
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -42,7 +45,13 @@ func (v *version) Load(stored store.Object) (store.Object, error) {
 	if object.GetAPIVersion() == v.kind.GroupVersion().String() {
 		return object, nil
 	}
-	return v.convertAndPrune(object)
+	converted, err := v.convertAndPrune(object)
+	if err != nil {
+		key := path.Join("/", v.kind.Group, v.of.definition.Spec.Names.Plural, stored.GetNamespace(), stored.GetName())
+		cause := fmt.Errorf("object not decodable revision=%s: %w", stored.GetResourceVersion(), err)
+		return nil, apierrors.NewInternalError(storage.NewCorruptObjError(key, cause))
+	}
+	return converted, nil
 }
 
 func (v *version) Save(working store.Object) (store.Object, error) {
@@ -134,9 +143,10 @@ func (t *customType) ConvertToVersion(in runtime.Object, target runtime.GroupVer
 		return nil, fmt.Errorf("request to convert CR to an invalid group/version: %s", to.GroupVersion())
 	case !t.has(from):
 		return nil, fmt.Errorf("request to convert CR from an invalid group/version: %s", from.GroupVersion())
-	case from != to && t.definition.Spec.Conversion.Strategy == v1.WebhookConverter:
-		return nil, fmt.Errorf("conversion webhook for %s failed: Kubepen calls no webhooks, so it cannot convert %s to %s; "+
-			"use the storage version %s, or set spec.conversion.strategy to None in %s", from, from.Version, to.Version, t.stored.Name, t.definition.Name)
+	}
+	// An object with nothing but its kind is the field manager's, and no webhook sees it.
+	if object, isOne := in.(*unstructured.Unstructured); isOne && from != to && t.hasWebhook() && len(object.Object) > 2 {
+		return t.convertByWebhook(object, to.GroupVersion())
 	}
 	out := in.DeepCopyObject()
 	out.GetObjectKind().SetGroupVersionKind(to)

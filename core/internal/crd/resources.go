@@ -36,6 +36,8 @@ type customType struct {
 	stored     *version
 	resources  []*resource.Resource
 	types      func() (managedfields.TypeConverter, error)
+	// request is what a conversion webhook is called for. It is set only by boundTo.
+	request context.Context
 }
 
 // version is one version of a custom type.
@@ -104,23 +106,31 @@ func (v *version) describe() *resource.Resource {
 	if apihelpers.IsCRDConditionTrue(definition, v1.Terminating) {
 		main.Verbs = terminatingVerbs
 	}
-	open := func(r *resource.Resource, endpoint func(*resource.Resource, *verbs.Storage) (*resource.Endpoint, error)) {
-		r.Open = sync.OnceValues(func() (*resource.Endpoint, error) {
-			storage, err := v.storage()
-			if err != nil {
-				return nil, err
-			}
-			return endpoint(r, storage)
-		})
-	}
-	open(main, v.endpoint)
+	v.serve(main, (*version).endpoint)
 	if v.subresources().Status != nil {
-		open(main.AddChild("status", v.kind, resource.UpdateVerbs), v.statusEndpoint)
+		v.serve(main.AddChild("status", v.kind, resource.UpdateVerbs), (*version).statusEndpoint)
 	}
 	if v.subresources().Scale != nil {
-		open(main.AddChild("scale", verbs.ScaleKind, resource.UpdateVerbs), v.scaleEndpoint)
+		v.serve(main.AddChild("scale", verbs.ScaleKind, resource.UpdateVerbs), (*version).scaleEndpoint)
 	}
 	return main
+}
+
+func (v *version) serve(r *resource.Resource, newEndpoint func(*version, *resource.Resource, *verbs.Storage) (*resource.Endpoint, error)) {
+	open := func(v *version) (*resource.Endpoint, error) {
+		storage, err := v.storage()
+		if err != nil {
+			return nil, err
+		}
+		return newEndpoint(v, r, storage)
+	}
+	r.Open = sync.OnceValues(func() (*resource.Endpoint, error) {
+		endpoint, err := open(v)
+		if err == nil && v.of.hasWebhook() {
+			endpoint.For = func(ctx context.Context) (*resource.Endpoint, error) { return open(v.of.boundTo(ctx).versions[v.Name]) }
+		}
+		return endpoint, err
+	})
 }
 
 func (v *version) deprecation() string {
@@ -151,6 +161,7 @@ func (v *version) newStorage() (*verbs.Storage, error) {
 	definition := v.of.definition
 	return &verbs.Storage{
 		Form:           v,
+		LoadVaries:     v.of.hasWebhook(),
 		TableConvertor: newTable(v.AdditionalPrinterColumns),
 		Resource:       schema.GroupResource{Group: v.kind.Group, Resource: definition.Spec.Names.Plural},
 		StoredAs:       storedAs(definition),
@@ -163,7 +174,7 @@ func (v *version) newStorage() (*verbs.Storage, error) {
 				if change.After != nil || definition.DeletionTimestamp == nil {
 					return nil
 				}
-				return settle(ctx, v.kind.Group)
+				return settle(ctx, definition)
 			},
 			// As on the real server, clients must watch again to see objects through a changed definition.
 			Outdated: func(change store.Change) bool {

@@ -26,16 +26,20 @@ const (
 	namesAccepted      = "the initial names have been accepted"
 )
 
-// settle does the work of kube-apiserver's controllers for the definitions of one group. It writes one step,
-// and that write calls it again, so watchers see the same steps as on the real server.
-func settle(ctx context.Context, group string) error {
+// settle does the work of kube-apiserver's controllers for the group of a definition that has changed. It writes one
+// step, and that write calls it again, so watchers see the same steps as on the real server.
+func settle(ctx context.Context, changed *Definition) error {
 	var siblings []*Definition
 	for definition := range store.List[*Definition](store.ViewOf(ctx), Definitions.GroupResource(), "") {
-		if definition.Spec.Group == group {
+		if definition.Spec.Group == changed.Spec.Group {
 			siblings = append(siblings, definition)
 		}
 	}
 	for _, stored := range siblings {
+		// A write of one definition concerns the others only if they wait for a name or for their deletion.
+		if stored.Name != changed.Name && stored.DeletionTimestamp == nil && hasItsNames(stored) {
+			continue
+		}
 		for _, step := range []func(*draft){(*draft).checkApproval, (*draft).acceptNames, (*draft).establish, (*draft).finalize} {
 			// The spec, which is nearly all of a definition, stays shared.
 			next := &draft{ctx: ctx, siblings: siblings, Definition: Definition{
@@ -52,6 +56,10 @@ func settle(ctx context.Context, group string) error {
 		}
 	}
 	return nil
+}
+
+func hasItsNames(definition *Definition) bool {
+	return apihelpers.IsCRDConditionTrue(definition, v1.NamesAccepted) && apihelpers.IsCRDConditionTrue(definition, v1.Established)
 }
 
 // draft is a definition's next state.
@@ -178,9 +186,9 @@ func deleteObjects(ctx context.Context, name string) error {
 	if entry == nil {
 		return nil
 	}
-	custom := typeOf(entry)
+	custom := typeOf(entry).boundTo(ctx)
 	for object := range view.List(storedAs(custom.definition), "") {
-		// The object's own version needs no conversion, so this works where a webhook would be needed too.
+		// The object's own version needs no conversion, so this works when its webhook is gone.
 		version := cmp.Or(custom.versions[object.Object.GetObjectKind().GroupVersionKind().Version], custom.stored)
 		storage, err := version.storage()
 		if err != nil {
