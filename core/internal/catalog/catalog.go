@@ -4,6 +4,7 @@ package catalog
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -56,7 +57,15 @@ func FindKind(view store.View, kind schema.GroupVersionKind) *resource.Resource 
 	if builtIn().versions[kind.GroupVersion()] {
 		return builtIn().kinds[kind]
 	}
-	return first(Custom(view), func(r *resource.Resource) bool { return r.Kind == kind })
+	for definition := range view.List(crd.Definitions.GroupResource(), "") {
+		if !strings.HasSuffix(definition.Name, kind.Group) {
+			continue
+		}
+		if r := first(crd.Resources(definition), func(r *resource.Resource) bool { return r.Kind == kind }); r != nil {
+			return r
+		}
+	}
+	return nil
 }
 
 // FindStored returns a resource that serves a stored object, in the version in which it is stored if that is
@@ -105,10 +114,11 @@ type Version struct {
 
 // Groups returns all that the cluster serves in the order of discovery, which starts with the core group.
 func Groups(view store.View) (groups []Group) {
+	positions := map[string]int{}
 	for _, r := range slices.Concat(kinds.All(), Custom(view)) {
-		i := slices.IndexFunc(groups, func(group Group) bool { return group.Name == r.Group })
-		if i < 0 {
-			i, groups = len(groups), append(groups, Group{Name: r.Group})
+		i, isListed := positions[r.Group]
+		if !isListed {
+			i, positions[r.Group], groups = len(groups), len(groups), append(groups, Group{Name: r.Group})
 		}
 		versions := groups[i].Versions
 		if len(versions) == 0 || versions[len(versions)-1].Version != r.Version {
