@@ -1,21 +1,43 @@
 package core_test
 
 import (
+	"context"
+	"encoding/json"
 	"net/http"
-	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubepen/kubepen/core"
+	"github.com/kubepen/kubepen/core/internal/control"
 )
 
 // wantNoPanic fails on the Status that stands for a panic.
 func (r reply) wantNoPanic() {
 	r.t.Helper()
-	if body := r.Body.String(); r.Code == http.StatusInternalServerError && (strings.Contains(body, "runtime error") || strings.Contains(body, "interface conversion")) {
-		r.t.Fatal(body)
+	var status metav1.Status
+	if json.Unmarshal(r.Body.Bytes(), &status) == nil && apierrors.HasStatusCause(&apierrors.StatusError{ErrStatus: status}, control.CausePanic) {
+		r.t.Fatal(status.Message)
 	}
+}
+
+// The fuzz tests are only worth their passing if a panic of any kind is marked as one.
+func TestAPanicIsAnsweredAsOne(t *testing.T) {
+	s := newSession(t, core.Options{Journal: &panickingJournal{}, Controllers: core.ModeNone})
+	status := generatedConfigMap(s, "").refused(http.StatusInternalServerError, "out of the blue")
+	wantSame(t, "the cause", control.CausePanic, status.Details.Causes[0].Type)
+}
+
+// panickingJournal takes the commit that starts a cluster, and panics at the next.
+type panickingJournal struct{ mapJournal }
+
+func (j *panickingJournal) Commit(ctx context.Context, records map[string][]byte) error {
+	if j.records != nil {
+		panic("out of the blue")
+	}
+	return j.mapJournal.Commit(ctx, records)
 }
 
 func FuzzManifests(f *testing.F) {

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -33,7 +34,7 @@ func TestTheCommittedSamplesOpen(t *testing.T) {
 			s.send(http.MethodDelete, "/apis/rbac.authorization.k8s.io/v1/"+path, "").ok()
 		}
 		records, _ := json.MarshalIndent(journal.records, "", " ")
-		for name, data := range map[string][]byte{"testdata/journal-v1.json": records, "testdata/snapshot-v1.json": snapshot} {
+		for name, data := range map[string][]byte{"testdata/journal-v2.json": records, "testdata/snapshot-v1.json": snapshot} {
 			if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
 				if err := os.WriteFile(name, append(data, '\n'), 0o644); err != nil {
 					t.Fatal(err)
@@ -42,7 +43,11 @@ func TestTheCommittedSamplesOpen(t *testing.T) {
 		}
 	}
 
-	s := newSession(t, sampleJournal(t).options())
+	newSession(t, journalIn(t, "journal-v2.json").options()).wantFurnished()
+
+	journal := sampleJournal(t)
+	s := newSession(t, journal.options())
+	wantSame(t, "version 1's plain receipt, in the journal", nil, journal.copy().records["receipt/sample"])
 	s.wantFurnished()
 	revision := s.revision()
 	s.get(configMapsPath + "/" + generatedConfigMap(s, "sample").object().GetName()).ok()
@@ -53,9 +58,11 @@ func TestTheCommittedSamplesOpen(t *testing.T) {
 	s.wantFurnished()
 }
 
-func sampleJournal(t testing.TB) *mapJournal {
+func sampleJournal(t testing.TB) *mapJournal { return journalIn(t, "journal-v1.json") }
+
+func journalIn(t testing.TB, name string) *mapJournal {
 	journal := &mapJournal{}
-	if err := json.Unmarshal([]byte(readSample(t, "journal-v1.json")), &journal.records); err != nil {
+	if err := json.Unmarshal([]byte(readSample(t, name)), &journal.records); err != nil {
 		t.Fatal(err)
 	}
 	return journal
@@ -130,11 +137,58 @@ func TestARequestSentAgainIsAppliedOnce(t *testing.T) {
 	}
 }
 
+func TestAnotherRequestWithTheSameIDGetsItsOwnAnswer(t *testing.T) {
+	s := newSession(t, repeatable())
+	for _, name := range []string{"a", "b"} {
+		wantSame(t, "the name", name, s.send(http.MethodPost, configMapsPath, configMapJSON(name, ""), requestID, "id").object().GetName())
+	}
+	s.send(http.MethodDelete, configMapsPath+"/a", "", requestID, "id").ok()
+	s.get(configMapsPath + "/a").refused(http.StatusNotFound)
+	s.send(http.MethodPost, configMapsPath, configMapJSON("b", ""), requestID, "id", "Impersonate-User", "other", "Impersonate-Group", "system:masters").refused(http.StatusConflict)
+}
+
+func TestADeletedSecretIsNowhereInTheJournal(t *testing.T) {
+	journal := &mapJournal{}
+	s := newSession(t, journal.options())
+	s.send(http.MethodPost, secretsPath, `{"metadata":{"name":"a"},"stringData":{"key":"hunter"}}`, requestID, "create").ok()
+	s.send(http.MethodDelete, secretsPath, "", requestID, "delete").ok()
+	for key, record := range journal.copy().records {
+		if text := string(record); strings.Contains(text, "hunter") || strings.Contains(text, "aHVudGVy") {
+			t.Errorf("%s holds it", key)
+		}
+	}
+	s.send(http.MethodPost, "/_kubepen/reset", "").ok()
+	for key := range journal.copy().records {
+		if strings.HasPrefix(key, "answer/") {
+			t.Errorf("%s is left after a reset", key)
+		}
+	}
+}
+
+func TestControllersThatCannotWriteSaySo(t *testing.T) {
+	journal := &mapJournal{}
+	s := newSession(t, journal.options())
+	s.apply("{apiVersion: v1, kind: Namespace, metadata: {name: doomed}}").ok()
+	s.send(http.MethodDelete, "/api/v1/namespaces/doomed", "").ok()
+	journal = journal.copy()
+	journal.records["cluster"] = bytes.Replace(journal.records["cluster"], []byte("none"), []byte("lifecycle"), 1)
+	journal.setFull(true)
+
+	s = newSession(t, journal.options())
+	s.get("/_kubepen/settled").refused(507, "the disk is full")
+	if state := s.get("/_kubepen/controllers").ok().Body.String(); !strings.Contains(state, "the disk is full") {
+		t.Errorf("the controllers' state is %s", state)
+	}
+	journal.setFull(false)
+	s.settle()
+	s.get("/api/v1/namespaces/doomed").refused(http.StatusNotFound)
+}
+
 func TestAnUnreadableJournalIsReportedAndLeftAlone(t *testing.T) {
 	const greeting = "object/configmaps/shop/greeting"
 	sample := sampleJournal(t)
 	for name, c := range map[string]struct{ key, record, cause string }{
-		"newer":           {"cluster", `{"version":2,"revision":5}`, "version 2, from a newer release"},
+		"newer":           {"cluster", `{"version":3,"revision":5}`, "version 3, from a newer release"},
 		"no header":       {"cluster", "", `record "cluster"`},
 		"a short object":  {greeting, "abc", greeting},
 		"a cut object":    {greeting, string(sample.records[greeting][:60]), greeting},
@@ -142,6 +196,7 @@ func TestAnUnreadableJournalIsReportedAndLeftAlone(t *testing.T) {
 		"another name":    {"object/configmaps/shop/other", string(sample.records[greeting]), "object/configmaps/shop/other"},
 		"a late revision": {greeting, "\x7f" + string(sample.records[greeting][1:]), greeting},
 		"a cut receipt":   {"receipt/sample", `{"code":`, "receipt/sample"},
+		"a cut answer":    {"answer/0a", "abc", "answer/0a"},
 		"a bad receipt":   {"receipt/sample", `{"code":0}`, "receipt/sample"},
 	} {
 		journal := sample.copy()

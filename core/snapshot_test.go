@@ -218,10 +218,7 @@ func (s session) wantUsable() {
 		"/apis", "/api/v1/pods", "/api/v1/services", "/apis/apps/v1/deployments", "/apis/batch/v1/jobs", widgetsPath,
 		"/apis/apiextensions.k8s.io/v1/customresourcedefinitions", manifestsPath, snapshotPath,
 	} {
-		answer := s.send(http.MethodGet, path, "", "Accept", "application/json;as=Table;g=meta.k8s.io;v=v1,application/json")
-		if body := answer.Body.String(); answer.Code >= 500 && (strings.Contains(body, "runtime error") || strings.Contains(body, "interface conversion")) {
-			s.t.Fatalf("GET %s: %s", path, body)
-		}
+		s.send(http.MethodGet, path, "", "Accept", "application/json;as=Table;g=meta.k8s.io;v=v1,application/json").wantNoPanic()
 	}
 }
 

@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -116,4 +120,43 @@ func TestAChangedDefinitionEndsItsWatchesAndShowsAtOnce(t *testing.T) {
 	wantSame(t, "the event of the definition's deletion", "DELETED", watch.next().Type)
 	watch.wantEnd()
 	wantSame(t, "discovery's code", http.StatusNotFound, s.get("/apis/example.com/v1").Code)
+}
+
+// stuckWriter is a client that never reads. As on a connection, a deadline ends its write.
+type stuckWriter struct {
+	*httptest.ResponseRecorder
+	stuck, cutOff chan struct{}
+	once          sync.Once
+}
+
+func (w *stuckWriter) Write([]byte) (int, error) {
+	w.once.Do(func() { close(w.stuck) })
+	<-w.cutOff
+	return 0, os.ErrDeadlineExceeded
+}
+
+func (w *stuckWriter) SetWriteDeadline(time.Time) error { close(w.cutOff); return nil }
+
+func TestAWatcherThatNeverReadsIsCutOff(t *testing.T) {
+	for query, writes := range map[string]int{"timeoutSeconds=1": 0, "timeoutSeconds=3600": 50} {
+		t.Run(query, func(t *testing.T) {
+			t.Parallel()
+			s := newSession(t, repeatable())
+			s.apply(configMapNamed("a")).ok()
+			w, ended := &stuckWriter{ResponseRecorder: httptest.NewRecorder(), stuck: make(chan struct{}), cutOff: make(chan struct{})}, make(chan struct{})
+			go func() {
+				defer close(ended)
+				s.ServeHTTP(w, httptest.NewRequest(http.MethodGet, configMapsPath+"?watch=1&"+query, nil))
+			}()
+			<-w.stuck
+			for i := range writes {
+				s.send(http.MethodPut, configMapsPath+"/a", configMapJSON("a", strings.Repeat("x", 900_000+i))).ok()
+			}
+			select {
+			case <-ended:
+			case <-time.After(2 * time.Minute):
+				t.Fatal("the watch is still open")
+			}
+		})
+	}
 }
