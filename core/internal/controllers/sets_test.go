@@ -98,6 +98,16 @@ func TestDeploymentRollsBackByAnnotation(t *testing.T) {
 	c.expect(web, "{.metadata.annotations}", `{"deployment.kubernetes.io/revision":"3"}`)
 }
 
+func TestDeploymentKeepsToOneOfTwoSetsWithItsTemplate(t *testing.T) {
+	c := startAll(t)
+	c.create(apps+"deployments", "%s", workload("web", "replicas: 2"))
+	pods := c.get(v1+"pods", "{.items[*].metadata.name}")
+	c.create(apps+"replicasets", "%s", workload("web", ""))
+	c.patch(apps+"replicasets/web", `{"metadata":{"labels":{"app":"web"}}}`)
+	c.expect(apps+"replicasets/web", "{.metadata.ownerReferences[0].kind} {.spec.replicas}", "Deployment 0")
+	c.expectNames(v1+"pods", pods)
+}
+
 func TestScalingDownThinsTheMostCrowdedNode(t *testing.T) {
 	c := startAll(t)
 	c.create(apps+"deployments", "%s", workload("web", "replicas: 2"))

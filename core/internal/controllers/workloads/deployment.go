@@ -60,8 +60,11 @@ func (o orphans) deployments() loop.Controller {
 }
 
 func (ro *rollout) sync() error {
-	if i := slices.IndexFunc(ro.sets, ro.hasTemplate); i >= 0 {
-		ro.latest = ro.sets[i]
+	if matching := filter(ro.sets, ro.hasTemplate); len(matching) > 0 {
+		// The oldest is the one. Between two of an age it must be the one that was, or they would take turns for ever.
+		ro.latest = slices.MinFunc(matching, func(a, b *appsv1.ReplicaSet) int {
+			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(revisionOf(b), revisionOf(a)))
+		})
 		if err := ro.refreshLatest(); err != nil {
 			return err
 		}
