@@ -65,7 +65,6 @@ func (b backends) group(r *loop.Run, service *corev1.Service) (wanted groups, fo
 		for _, e := range b.of(service, family) {
 			node := loop.Get[*corev1.Node](r, "", e.pod.Spec.NodeName)
 			if node == nil && !service.Spec.PublishNotReadyAddresses {
-				//nolint:staticcheck // The capitals are the real controller's.
 				skipped = append(skipped, fmt.Errorf("skipping Pod %s for Service %s/%s: Node %s Not Found", e.pod.Name, service.Namespace, service.Name, e.pod.Spec.NodeName))
 				continue
 			}
