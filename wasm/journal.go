@@ -88,10 +88,11 @@ func (j *journal) transact(storeName, mode string, fill func(store safejs.Value)
 		err = fill(must(transaction.Call("objectStore", storeName)))
 	}
 	// Either call throws only if the transaction has ended already, and its event then tells how.
-	if err == nil {
-		_, _ = transaction.Call("commit")
-	} else {
+	if err != nil {
 		_, _ = transaction.Call("abort")
+	} else if mode == "readwrite" {
+		// Told to commit a reading, Chromium reports it complete before it has fetched the large records from their files.
+		_, _ = transaction.Call("commit")
 	}
 	if <-completed {
 		return nil

@@ -1,7 +1,7 @@
 // Runs the WebAssembly program in this thread and notices when it ends. Its other half is the wasm folder.
 
 import { messageOf } from "./errors.ts";
-import { confinedGo, resume } from "./go.ts";
+import { confinedGo, onException, resume } from "./go.ts";
 import type { Bytes, Receiver, Send } from "./protocol.ts";
 
 type Timer = ReturnType<typeof setTimeout>;
@@ -69,6 +69,8 @@ export async function runEngine(
       clearTimeout(timer);
     },
   });
+
+  onException(go, (error) => stop(messageOf(error)));
 
   const instance = await WebAssembly.instantiate(module, go.importObject);
   return new Promise((resolve, reject) => {

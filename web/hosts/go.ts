@@ -15,6 +15,19 @@ export function confinedGo(kubepenHost: object, surroundings: Omit<Surroundings,
   return go;
 }
 
+/** Reports an exception that passes through Go, also in a call that the browser makes itself, as for a database's event. */
+export function onException(go: Go, report: (error: unknown) => void): void {
+  const resume = go._resume.bind(go);
+  go._resume = () => {
+    try {
+      resume();
+    } catch (error) {
+      report(error);
+      throw error;
+    }
+  };
+}
+
 // Go's memory names a JavaScript value by its place in a table that the support script keeps to itself. The script
 // comes from the same Go as the engine, and the build fails if the table is not as this file expects.
 
