@@ -189,6 +189,24 @@ func TestAPolicyCannotNestAnObjectWithoutEnd(t *testing.T) {
 	s.createConfigMap("a", "1").refused(http.StatusBadRequest, "copy and move operations")
 }
 
+func TestVariablesCannotDependOnEachOtherWithoutEnd(t *testing.T) {
+	ending := func(variables string) reply {
+		s := newSession(t, repeatable())
+		s.apply(boundPolicy("Validating", configMapRules, `variables: [`+variables+`], validations: [{expression: "variables.v0 == true"}]`)).ok()
+		return s.createConfigMap("a", "1")
+	}
+	chain := func(length int) string {
+		variables := fmt.Sprintf(`{name: v%d, expression: "true"}`, length)
+		for i := length; i > 0; i-- {
+			variables += fmt.Sprintf(`, {name: v%d, expression: variables.v%d}`, i-1, i)
+		}
+		return variables
+	}
+	ending(chain(100)).ok()
+	ending(chain(600)).refused(http.StatusUnprocessableEntity, "depend on each other too deeply")
+	ending(`{name: v0, expression: "dyn(variables).v0"}`).refused(http.StatusUnprocessableEntity, "depend on each other too deeply")
+}
+
 func TestAStoredConfigurationThatIsInvalidIsInertUntilItIsCorrected(t *testing.T) {
 	source := newSession(t, repeatable())
 	source.apply(webhookFor("Validating", guardService) + "\n---\n" + boundPolicy("Validating", configMapRules, `validations: [{expression: "false"}]`)).ok()
@@ -215,7 +233,7 @@ func TestAPolicyIsTypeCheckedWhereControllersRun(t *testing.T) {
 	const path = admissionPath + "validatingadmissionpolicies/p"
 	policy := boundPolicy("Validating", `[{apiGroups: [apps, example.com], apiVersions: [v1], operations: [UPDATE], resources: [deployments, widgets]}]`,
 		`paramKind: {apiVersion: v1, kind: ConfigMap}, validations: [{expression: "object.metadata.name in params.data"},
-		{expression: "object.spec.replicas < 5"}, {expression: "object.spec.teeth < 5", messageExpression: "params.date.why"}]`)
+		{expression: "object.spec.replicas < 5"}, {expression: "object.spec.teeth < 5", messageExpression: "string(params.date)"}]`)
 	warningsIn := func(s session) (lines []string) {
 		s.settle()
 		warnings, _, _ := unstructured.NestedSlice(s.get(path).object().Object, "status", "typeChecking", "expressionWarnings")
@@ -234,7 +252,7 @@ func TestAPolicyIsTypeCheckedWhereControllersRun(t *testing.T) {
 	wantSame(t, "the warnings", []string{
 		"spec.validations[1].expression example.com/v1, Kind=Widget: ERROR: <input>:1:12: undefined field 'replicas'",
 		"spec.validations[2].expression apps/v1, Kind=Deployment: ERROR: <input>:1:12: undefined field 'teeth'",
-		"spec.validations[2].messageExpression apps/v1, Kind=Deployment: ERROR: <input>:1:7: undefined field 'date'",
+		"spec.validations[2].messageExpression apps/v1, Kind=Deployment: ERROR: <input>:1:14: undefined field 'date'",
 	}, warningsIn(s))
 
 	s.merge(path, `{"spec":{"matchConstraints":{"resourceRules":[{"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE"],"resources":["pods"]}]},

@@ -35,6 +35,7 @@ func newCompiler(paramKind *registration.ParamKind, variables []registration.Var
 	if err != nil {
 		return nil, declared, err
 	}
+	compiler.Compiler = shallowVariables{compiler.Compiler}
 	for _, variable := range variables {
 		compiler.CompileAndStoreVariable(&validating.Variable{Name: variable.Name, Expression: variable.Expression}, declared, environment.StoredExpressions)
 	}

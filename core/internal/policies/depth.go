@@ -3,8 +3,12 @@ package policies
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	goruntime "runtime"
 
+	celgo "github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,12 +16,38 @@ import (
 	apitypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/cel"
+	"k8s.io/apiserver/pkg/cel/environment"
 	"k8s.io/apiserver/pkg/cel/mutation"
 
 	"github.com/kubepen/kubepen/core/internal/limits"
 )
 
-// This file holds a policy's patches to the nesting that a client's are held to. Package limits says why.
+// This file bounds how deeply a policy's variables and patches may nest. Package limits says why.
+
+// A variable is evaluated inside the expression that first uses it, which takes some ten of these calls.
+const deepestCalls = 2500
+
+var errDeepVariables = errors.New("the policy's variables depend on each other too deeply, which is Kubepen's limit")
+
+// shallowVariables compiles variables that fail where they would otherwise use up the stack.
+type shallowVariables struct{ cel.Compiler }
+
+func (c shallowVariables) CompileCELExpression(variable cel.ExpressionAccessor, declared cel.OptionalVariableDeclarations, mode environment.Type) cel.CompilationResult {
+	result := c.Compiler.CompileCELExpression(variable, declared, mode)
+	result.Program = shallowProgram{result.Program}
+	return result
+}
+
+type shallowProgram struct{ celgo.Program }
+
+func (p shallowProgram) ContextEval(ctx context.Context, bindings any) (ref.Val, *celgo.EvalDetails, error) {
+	if goruntime.Callers(deepestCalls, make([]uintptr, 1)) == 0 {
+		return p.Program.ContextEval(ctx, bindings)
+	}
+	// Upstream reports an error only if it comes with a cost. With nothing bound, no other variable is reached.
+	value, details, _ := p.Program.ContextEval(ctx, celgo.NoVars())
+	return value, details, errDeepVariables
+}
 
 // shallowPatch is a JSON patch's expression that fails if its copies and moves would nest the object too deeply.
 type shallowPatch struct{ cel.MutatingEvaluator }
