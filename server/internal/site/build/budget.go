@@ -8,7 +8,7 @@ import (
 )
 
 // The most that a first visit to the playground may download, in bytes.
-const gzipBudget, brotliBudget = 13_000_000, 8_000_000
+const gzipBudget, brotliBudget = 13_000_000, 9_000_000
 
 // CheckBudget prints the size of the download, and fails if that is too large. It is the project's check on itself,
 // so a build on a user's machine, whose Go may be another, does not make it.

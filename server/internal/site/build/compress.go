@@ -3,6 +3,7 @@ package build
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"maps"
 	"os"
 	"path"
@@ -12,7 +13,7 @@ import (
 )
 
 // compressOnce keeps the last result in the folder, under the digest of what was compressed.
-func compressOnce(folder, extension string, content []byte, compress func([]byte) []byte) ([]byte, error) {
+func compressOnce(folder, extension string, content []byte, compress func() ([]byte, error)) ([]byte, error) {
 	kept := filepath.Join(folder, digest(content)+extension)
 	if compressed, err := os.ReadFile(kept); err == nil {
 		return compressed, nil
@@ -23,12 +24,22 @@ func compressOnce(folder, extension string, content []byte, compress func([]byte
 			_ = os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}
-	compressed := compress(content)
+	compressed, err := compress()
+	if err != nil {
+		return nil, err
+	}
 	// A build that is interrupted must not leave half a file under the final name.
 	if err := os.WriteFile(kept+".part", compressed, 0o644); err != nil {
 		return nil, err
 	}
 	return compressed, os.Rename(kept+".part", kept)
+}
+
+// tightlyGzipped compresses a file with libdeflate, which takes three times as long as gzipped and saves a twentieth.
+func tightlyGzipped(ctx context.Context, root, file string) ([]byte, error) {
+	const script = `import { readFileSync } from "node:fs"; import { gzip } from "libdeflate";
+		process.stdout.write(gzip(readFileSync(process.argv[1]), 10));`
+	return Run(ctx, root, nil, "node", "--input-type=module", "--eval", script, file)
 }
 
 func gzipped(content []byte) []byte {

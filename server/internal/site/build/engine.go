@@ -46,12 +46,13 @@ func buildEngine(scripts *bundler, options Options) (engine, error) {
 		return engine{}, fmt.Errorf("no engine has been built yet: %w", err)
 	}
 	built := engine{size: len(wasm)}
-	if built.gzip, err = compressOnce(folder, ".gz", wasm, gzipped); err != nil {
+	gzip := func() ([]byte, error) { return tightlyGzipped(scripts.ctx, options.Root, program) }
+	if built.gzip, err = compressOnce(folder, ".gz", wasm, gzip); err != nil {
 		return engine{}, err
 	}
 	fmt.Fprintf(options.Log, "The engine is %.2f MB gzipped (%.1f MB unpacked).\n", float64(len(built.gzip))/1e6, float64(len(wasm))/1e6)
 	if options.Brotli {
-		if built.brotli, err = compressOnce(folder, ".br", wasm, brotlied); err != nil {
+		if built.brotli, err = compressOnce(folder, ".br", wasm, func() ([]byte, error) { return brotlied(wasm), nil }); err != nil {
 			return engine{}, err
 		}
 		fmt.Fprintf(options.Log, "With brotli it is %.2f MB.\n", float64(len(built.brotli))/1e6)
