@@ -126,6 +126,21 @@ func runAPIServer(ctx context.Context, args []string) error {
 	if config.Options.Controllers, err = envtestMode(); err != nil {
 		return err
 	}
+	// envtest tries the port every 100 ms, so a request that waits for the cluster is answered sooner than the next.
+	var cluster ownCluster
+	opened := make(chan struct{})
+	port, err := endpoint.ListenAs(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-opened:
+			cluster.ServeHTTP(w, r)
+		case <-r.Context().Done():
+			panic(http.ErrAbortHandler) // To return would be to answer 200.
+		}
+	}), config.Address, config.Certificate)
+	if err != nil {
+		return err
+	}
+	defer port.Close()
 	kept, err := askEtcd(ctx, config.Etcd)
 	if err != nil {
 		return fmt.Errorf("--etcd-servers: %s: %w", config.Etcd, err)
@@ -136,16 +151,11 @@ func runAPIServer(ctx context.Context, args []string) error {
 	}
 	defer data.Close()
 	config.Options.Journal = data
-	cluster, err := openCluster(config.Options)
-	if err != nil {
+	if cluster, err = openCluster(config.Options); err != nil {
 		return err
 	}
 	defer cluster.Close()
-	port, err := endpoint.ListenAs(cluster, config.Address, config.Certificate)
-	if err != nil {
-		return err
-	}
-	defer port.Close()
+	close(opened)
 	<-ctx.Done()
 	return nil
 }
