@@ -20,6 +20,7 @@ func newCheckCommand() *cobra.Command {
 		Short: "Verify the live examples in Markdown and HTML pages",
 		Long: `Check runs every example of the pages on a cluster with a fixed clock and fixed ids. For each one that no
 longer answers as its page states, it prints the file, the line and a diff, and it then exits with status 1.
+A manifest that it does not run is listed as skipped, with its line and the cause.
 
 Where the script tag is in the site's layout and not in the pages, repeat its data attributes with
 --selector, --setup, --cluster and --controllers.`,
@@ -44,6 +45,9 @@ Where the script tag is in the site's layout and not in the pages, repeat its da
 				return err
 			}
 			checked := check.Count(summary.Examples, "example") + " in " + check.Count(summary.Pages, "page")
+			if summary.Skipped > 0 {
+				checked += fmt.Sprintf(", %d skipped", summary.Skipped)
+			}
 			switch {
 			case summary.Problems > 0:
 				fmt.Fprintf(command.OutOrStdout(), "FAIL: %s, %s\n", checked, check.Count(summary.Problems, "problem"))
@@ -57,6 +61,7 @@ Where the script tag is in the site's layout and not in the pages, repeat its da
 	}
 	flags := command.Flags()
 	flags.BoolVar(&options.Update, "update", false, "record the answers in the pages")
+	flags.BoolVar(&options.Strict, "strict", false, "fail for a manifest that is skipped without being marked so")
 	flags.StringVar(&selector, "selector", "", "CSS `SELECTOR` of the code blocks that are examples (default in Markdown: http, yaml and json fences)")
 	flags.StringVar(&setup, "setup", "", "`URLS` of manifests that every cluster starts with")
 	flags.StringVar(&cluster, "cluster", "", "`NAME` of the cluster that a page's examples share unless they name another")

@@ -30,6 +30,7 @@ export interface Block {
 }
 
 const comment = /^[ \t]*(?:#|\/\/)/;
+const marker = /^(?:---(?:[ \t]+#.*|[ \t]*)|%YAML .*)$/;
 const option = /^[ \t]*(?:#|\/\/)[ \t]*@([\w-]+)[ \t=:]*(.*)/;
 const requestLine = /^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)[ \t]+(.*?)(?:[ \t]+HTTP\/[\d.]+)?[ \t]*$/;
 const origin = /^(?:https?:\/\/[^/]*|\{\{[\w-]+\}\})/;
@@ -55,7 +56,7 @@ export function tidy(text: string): string {
 /** Splits a block into the comments at its top and the rest. */
 function split(text: string): [string[], string[]] {
   const lines = text.split("\n");
-  const end = lines.findIndex((line) => !(isBlank(line) || comment.test(line) || line === "---"));
+  const end = lines.findIndex((line) => !(isBlank(line) || comment.test(line) || marker.test(line)));
   return end < 0 ? [lines, []] : [lines.slice(0, end), lines.slice(end)];
 }
 
@@ -65,8 +66,10 @@ export function looksLikeExample(text: string): boolean {
   if (top.some((line) => isOptionName(option.exec(line)?.[1] ?? ""))) return true;
   const target = requestLine.exec(first)?.[2];
   if (target !== undefined) return apiPath.test(target.replace(origin, ""));
-  if (first.startsWith("{")) return /"apiVersion"[ \t]*:/.test(text) && /"kind"[ \t]*:/.test(text);
-  return /^\w+:/.test(first) && /(?:^|\n)apiVersion:/.test(text) && /(?:^|\n)kind:/.test(text);
+  const isFlow = /^[ \t]*(?:\{(?![{%])|\[[ \t]*(?:\{|$))/.test(first);
+  // A key of a flow map may stand anywhere, and that of a block map only at the start of a line.
+  const has = (key: string) => new RegExp(`${isFlow ? "[\\s{,]" : "(?:^|\\n)"}["']?${key}["']?[ \\t]*:`).test(text);
+  return (isFlow || /^["']?[\w-]+["']?[ \t]*:/.test(first)) && has("apiVersion") && has("kind");
 }
 
 /** Reads a tidy block. Later attributes override earlier ones and comments override both, but setups add up. */
@@ -117,12 +120,12 @@ function readRequest(block: Block, request: Request, lines: string[], fail: (why
   const [head, body] = blank < 0 ? [lines, []] : [lines.slice(0, blank), lines.slice(blank + 1)];
   const headers = new Map<string, string>();
   for (const line of head.filter((line) => !comment.test(line))) {
-    const [, name, value] = /^([\w-]+):[ \t]*([ -~]*?)[ \t]*$/.exec(line) ?? [];
+    const [, name, value] = /^([\w-]+):[ \t]*([ -~\x80-\uffff]*?)[ \t]*$/.exec(line) ?? [];
     if (!headers.size && /^[ \t]*[?&]/.test(line)) request.target += line.trim();
     else if (name && value !== undefined) {
       const key = name.toLowerCase();
       headers.set(key, headers.has(key) ? `${headers.get(key)}, ${value}` : value);
-    } else fail(`"${line}" is not a header in ASCII: an empty line must come before the body`);
+    } else fail(`"${line}" is not a header: an empty line must come before the body`);
   }
   request.headers = Object.fromEntries(headers);
   block.request = request;

@@ -111,6 +111,53 @@ test("a later step runs the earlier ones first, and a watch streams them until i
   assert.deepEqual(await events(), ["ADDED one"]);
 });
 
+test("a double click starts a watch, and another stops it", async () => {
+  const [watch] = await show(element("", "GET /api/v1/namespaces?watch=1"));
+  // Each second click comes once the first has had its effect, as it does on a fast machine.
+  for (const after of ["Stop", "Run"]) {
+    await watch.locator(".run").click();
+    await watch.locator(".run:not([aria-disabled])", { hasText: after }).hover();
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    await page.evaluate(() => new Promise(requestAnimationFrame));
+    assert.equal(await watch.locator(".run:not([aria-disabled])", { hasText: after }).count(), 1);
+  }
+});
+
+test("an edited example says which fields it hides, and gives the whole answer", async () => {
+  const [example, watch] = await show(
+    element('show="status.phase"', "GET /api/v1/namespaces/default"),
+    element('show="status.phase"', "GET /api/v1/namespaces?watch=1"),
+  );
+  const notice = "Fields are hidden: this example shows only status.phase.";
+  await run(example);
+  assert.equal(await example.getByText(notice).count(), 0);
+  await edit(example, "/default", "/default/serviceaccounts/default");
+  await run(example);
+  assert.equal((await answerOf(example)).body, "{}\n");
+  await example.getByText(notice).click();
+  assert.match(await example.getByRole("group", { name: "The whole answer" }).innerText(), /kind: ServiceAccount/);
+
+  await edit(watch, "namespaces", "serviceaccounts");
+  await run(watch);
+  assert.ok(await watch.getByText(notice).isVisible());
+});
+
+test("a user's name arrives as it is, or is refused", async () => {
+  const as = (name) => element('expect="403"', `GET ${maps}\nImpersonate-User: ${name}`);
+  const names = ["josé", "李明", "Ã©", "a 🌍"];
+  const [nobody, ...examples] = await show(as(""), ...names.map(as));
+  for (const [index, example] of examples.entries()) {
+    await run(example);
+    const { message } = (await answerOf(example)).documents[0];
+    assert.ok(message.includes(`User "${names[index]}" cannot list`), message);
+  }
+  await run(nobody);
+  const { status, note } = await answerOf(nobody);
+  assert.equal(status, undefined);
+  assert.match(note, /names nobody/);
+});
+
 test("a step waits until the controllers have settled", async () => {
   const deployment = `apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: d}
 spec:\n  replicas: 2\n  selector: {matchLabels: {a: b}}

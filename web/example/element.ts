@@ -3,9 +3,9 @@
 import { highlight } from "../answers/highlight.ts";
 import { readBlock, readRecorded, tidy } from "./block.ts";
 import { attributesOf, codeText, frameOf, tag } from "./page.ts";
-import { defaults, loadLive } from "./script.ts";
+import { defaults, loaded, loadLive } from "./script.ts";
 import type { Answer, Progress, Step } from "./step.ts";
-import { answerView, make, sheet } from "./view.ts";
+import { answerView, make, partialView, sheet } from "./view.ts";
 
 /** How many pieces of a stream stay on show. */
 const keptPieces = 500;
@@ -16,8 +16,8 @@ export class ExampleElement extends HTMLElement {
   #pre?: HTMLElement;
   #recorded?: Answer;
   #stop?: () => void;
-  #busy = false;
-  #hasRun = false;
+  /** The run that has not ended, which Reset cancels. */
+  #running?: AbortController;
 
   #slot = make("slot");
   #editor = make("textarea", { "aria-label": "Example", spellcheck: "false", autocapitalize: "off", wrap: "off" });
@@ -31,9 +31,9 @@ export class ExampleElement extends HTMLElement {
   #step: Step = {
     read: () => readBlock(this.#text(), defaults, attributesOf(this)),
     answer: (answer) => {
-      this.#hasRun ||= !!answer;
       const shown = answer ?? this.#recorded;
       this.#answer.replaceChildren(...(shown ? answerView(shown, answer ? "Live answer" : "Recorded answer") : []));
+      if (answer?.partial && this.#isEdited()) this.#answer.querySelector(".body")?.after(partialView(answer.partial));
     },
     append: (text) => {
       const body = this.#answer.querySelector("pre");
@@ -76,7 +76,12 @@ export class ExampleElement extends HTMLElement {
     root.append(this.#slot, make("div", { class: "panel" }, this.#editor, bar, this.#answer));
     this.#editor.hidden = true;
 
-    this.#runButton.onclick = () => (this.#stop ? this.#stop() : this.#run());
+    this.#runButton.onclick = ({ detail }) => {
+      // The second click of a double click would stop what the first has started, or start what it has stopped.
+      if (detail > 1) return;
+      if (this.#stop) this.#stop();
+      else this.#run();
+    };
     this.#editButton.onclick = () => this.#edit();
     this.#resetButton.onclick = () => this.#reset();
     this.#editor.oninput = () => this.#fitEditor();
@@ -95,18 +100,26 @@ export class ExampleElement extends HTMLElement {
     return this.#editor.hidden ? codeText(this.#pre ?? this) : tidy(this.#editor.value);
   }
 
-  /** The examples that share this one's cluster, in the order of the page. */
-  #steps(): Step[] {
-    const { cluster } = this.#step.read();
-    if (!cluster || !this.isConnected) return [this.#step];
-    return [...document.querySelectorAll<ExampleElement>(tag)]
-      .filter((other) => other.#pre && other.#step.read().cluster === cluster)
-      .map((other) => other.#step);
+  #isEdited(): boolean {
+    return this.#text() !== codeText(this.#pre ?? this);
   }
 
-  #showProgress = ({ loaded, total }: Progress): void => {
+  /** The examples that share this one's cluster, in the order of the page. */
+  #companions(): ExampleElement[] {
+    const { cluster } = this.#step.read();
+    if (!cluster || !this.isConnected) return [this];
+    return [...document.querySelectorAll<ExampleElement>(tag)].filter(
+      (other) => other.#pre && other.#step.read().cluster === cluster,
+    );
+  }
+
+  #steps(): Step[] {
+    return this.#companions().map((example) => example.#step);
+  }
+
+  #showProgress = (progress: Progress): void => {
     this.#progress.hidden = false;
-    if (total) this.#progress.value = loaded / total;
+    if (progress.total) this.#progress.value = progress.loaded / progress.total;
   };
 
   async #start() {
@@ -130,21 +143,26 @@ export class ExampleElement extends HTMLElement {
   };
 
   async #run(): Promise<void> {
-    if (this.#busy) return;
-    this.#busy = this.#hasRun = true;
-    this.#runButton.ariaDisabled = "true";
+    if (this.#running) return;
+    const running = new AbortController();
+    const { signal } = running;
+    this.#setRunning(running);
     this.#step.say("Starting the cluster…");
     try {
       const live = await this.#start().catch((error) => {
-        throw new Error(`The cluster did not start: ${reason(error)}. Run tries again.`);
+        throw new Error(`The cluster did not start. ${reason(error)}`);
       });
-      await live.run(this.#step, this.#steps());
+      await live.run(this.#step, this.#steps(), signal);
     } catch (error) {
-      this.#step.say(reason(error), true);
+      if (!signal.aborted) this.#step.say(reason(error), true);
     } finally {
-      this.#busy = false;
-      this.#runButton.ariaDisabled = null;
+      if (!signal.aborted) this.#setRunning();
     }
+  }
+
+  #setRunning(running?: AbortController): void {
+    this.#running = running;
+    this.#runButton.ariaDisabled = running ? "true" : null;
   }
 
   #edit(): void {
@@ -159,19 +177,18 @@ export class ExampleElement extends HTMLElement {
     this.#editor.rows = this.#editor.value.split("\n").length;
   }
 
-  async #reset(): Promise<void> {
-    const dropped = this.#dropCluster();
+  #reset(): void {
+    this.#dropCluster();
     this.#editor.hidden = true;
     this.#slot.hidden = false;
-    await dropped;
-    this.#step.answer();
-    this.#step.say("");
   }
 
-  async #dropCluster(): Promise<void> {
-    const steps = this.#steps();
-    const examples = [this, ...document.querySelectorAll<ExampleElement>(tag)];
-    // Without this, Reset alone would start the download.
-    if (examples.some((example) => example.#hasRun)) (await loadLive().catch(() => undefined))?.reset(steps);
+  #dropCluster(): void {
+    for (const example of this.#companions()) {
+      example.#running?.abort();
+      example.#setRunning();
+      example.#step.say("");
+    }
+    loaded?.reset(this.#steps());
   }
 }

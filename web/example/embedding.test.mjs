@@ -23,6 +23,7 @@ const page = (head) => `<!doctype html><title>Page</title>${head}
 const script = '<script src="kubepen/kubepen-example.js"></script>';
 const policies = { "/project/strict.html": ownPolicy, "/project/other.html": otherPolicy };
 let refuse = () => false;
+let cut = () => false;
 let engineGate;
 
 const site = await openSite(
@@ -39,6 +40,7 @@ const site = await openSite(
     },
     async handle(request, response) {
       if (policies[request.url]) response.setHeader("content-security-policy", policies[request.url]);
+      if (cut(request.url)) return response.destroy();
       if (refuse(request.url)) return response.writeHead(503).end();
       if (!isEngine(request.url) || !engineGate) return false;
       const engine = await readFile(join(dist, request.url.replace("/project/kubepen/", "")));
@@ -113,6 +115,43 @@ test("under the stated policy, the engine comes on intent, with progress, and on
   await assertRuns(page);
   assert.equal(site.requests.filter(isEngine).length, 1);
   assert.deepEqual(complaints, []);
+});
+
+test("Reset cancels a run while the engine loads, and Run works at once", async (t) => {
+  const page = await site.visit(t, "project/plain.html");
+  const example = exampleAt(page, 0);
+  let open;
+  engineGate = new Promise((resolve) => {
+    open = resolve;
+  });
+  await press(example, "Run");
+  await example.getByRole("progressbar").waitFor();
+  await press(example, "Reset");
+  assert.equal(await example.locator(".run[aria-disabled]").count(), 0);
+  assert.equal((await answerOf(example)).note, "");
+
+  // Another example's answer shows that the engine has come, and that the cancelled run has had its chance.
+  await page.evaluate(() =>
+    document.body.insertAdjacentHTML("beforeend", "<kubepen-example><pre>GET /api</pre></kubepen-example>"),
+  );
+  open();
+  await run(exampleAt(page, 1));
+  const { source, note } = await answerOf(example);
+  assert.deepEqual([source, note], ["Recorded answer", ""]);
+  await assertRuns(page);
+});
+
+test("a download that is cut off gets a plain message", async (t) => {
+  t.after(() => {
+    cut = () => false;
+  });
+  const example = exampleAt(await site.visit(t, "project/plain.html"), 0);
+  for (cut of [(path) => path.includes("-live.js"), (path) => path.includes("worker"), isEngine]) {
+    await run(example);
+    const { note } = await answerOf(example);
+    assert.match(note, /^The cluster did not start\. .* could not .*[Cc]heck the connection/);
+    assert.doesNotMatch(note, /Failed to fetch|TypeError|network error|undefined/);
+  }
 });
 
 test("it runs from another origin, as a module, under the stated policy", async (t) => {

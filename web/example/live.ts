@@ -66,10 +66,10 @@ export function reset(steps: Step[], from = 0): void {
   }
 }
 
-/** Runs `target`, after those of `steps` that come before it and have not run. */
-export function run(target: Step, steps: Step[]): Promise<void> {
+/** Runs `target`, after those of `steps` that come before it and have not run. `signal` cancels what has no cluster yet. */
+export function run(target: Step, steps: Step[], signal: AbortSignal): Promise<void> {
   const [first = target] = steps;
-  const turn = (turns.get(first) ?? Promise.resolve()).then(() => takeTurn(target, steps));
+  const turn = (turns.get(first) ?? Promise.resolve()).then(() => takeTurn(target, steps, signal));
   turns.set(
     first,
     turn.catch(() => {}),
@@ -91,10 +91,12 @@ function isStale({ done, steps: known }: Session, target: Step, steps: Step[]): 
   return !sameSteps || steps.slice(0, steps.indexOf(target)).some(edited);
 }
 
-async function open(steps: Step[], due: number): Promise<Session> {
+async function open(steps: Step[], due: number, signal: AbortSignal): Promise<Session> {
   reset(steps, due);
   const controllers = (steps[0]?.read().controllers || "all") as Mode;
   const cluster = await createCluster({ controllers, seed, clock });
+  if (signal.aborted) cluster.close();
+  signal.throwIfAborted();
   const ended = new AbortController();
   const session: Session = {
     cluster,
@@ -110,13 +112,14 @@ async function open(steps: Step[], due: number): Promise<Session> {
   return session;
 }
 
-async function takeTurn(target: Step, steps: Step[]): Promise<void> {
+async function takeTurn(target: Step, steps: Step[], signal: AbortSignal): Promise<void> {
+  signal.throwIfAborted();
   const due = steps.slice(0, steps.indexOf(target) + 1);
   const place = (step: Step) => (step === target ? "" : `Step ${steps.indexOf(step) + 1}: `);
   for (const step of due) if (step.read().error) throw new Error(place(step) + step.read().error);
 
   const current = sessions.get(target);
-  const session = current && !isStale(current, target, steps) ? current : await open(steps, due.length);
+  const session = current && !isStale(current, target, steps) ? current : await open(steps, due.length, signal);
   const earlier = due.filter((step) => step !== target && !session.done.has(step));
   let remark = earlier.length ? `Ran ${earlier.length} earlier step${earlier.length > 1 ? "s" : ""} first.` : "";
   for (const step of [...earlier, target]) {
@@ -155,6 +158,11 @@ async function demand(answer: Promise<Response>, failure: string): Promise<void>
 }
 
 async function applySetup(session: Session, names: string[]): Promise<void> {
+  const then = names.indexOf("then");
+  if (then >= 0) {
+    await applySetup(session, names.slice(0, then));
+    return applySetup(session, names.slice(then + 1));
+  }
   const fresh = [...new Set(names)].filter((name) => !session.setups.has(name));
   if (!fresh.length) return;
   const body = new FormData();

@@ -29,12 +29,23 @@ function fill(text: string, answers: Map<string, unknown>): string {
   });
 }
 
+/** Refuses a value that would not arrive as it is, or that would leave the administrator as the sender. */
+function checkHeader(name: string, value: string): string {
+  if (/[^ -~\x80-\uffff]|^ | $/.test(value)) {
+    throw new Error(`the header ${name} cannot carry a control character, or a space at either end`);
+  }
+  if (name === "impersonate-user" && !value) {
+    throw new Error(`the header ${name} names nobody: give a name, or remove the line`);
+  }
+  return value;
+}
+
 export function outgoing(block: Block, answers: Map<string, unknown>): Outgoing {
   const request = block.request ?? { method: "POST", target: "/_kubepen/manifests", headers: {} };
   const { method } = request;
   const body = fill(block.body, answers);
   const headers = Object.fromEntries(
-    Object.entries(request.headers).map(([name, value]) => [name, fill(value, answers)]),
+    Object.entries(request.headers).map(([name, value]) => [name, checkHeader(name, fill(value, answers))]),
   );
   let target = fill(request.target, answers).replace(/%(?![\dA-Fa-f]{2})|[^\w\-.~!$&()*+,;=:@/?%]/gu, (character) =>
     character === "'" ? "%27" : encodeURIComponent(character),

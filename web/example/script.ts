@@ -12,13 +12,22 @@ type Live = typeof import("./live.ts");
 let live: Promise<Live> | undefined;
 let failures = 0;
 
+/** The code that runs examples, once it is here. Before that there is no cluster. */
+export let loaded: Live | undefined;
+
 /** Loads the code that runs examples. A browser remembers a failed import, so a retry needs another address. */
 export function loadLive(): Promise<Live> {
   const url = new URL(`kubepen-example-live.js${failures ? `?retry=${failures}` : ""}`, script?.src ?? location.href);
-  live ??= import(url.href).catch(() => {
-    live = undefined;
-    failures++;
-    throw new Error(`${url.pathname} could not be loaded`);
-  });
+  live ??= import(url.href).then(
+    (module: Live) => {
+      loaded = module;
+      return module;
+    },
+    () => {
+      live = undefined;
+      failures++;
+      throw new Error(`${url.pathname} could not be downloaded. Check the connection and try again.`);
+    },
+  );
   return live;
 }

@@ -2,6 +2,7 @@
 import { diffObjects, isRecord } from "../answers/diff.ts";
 import { readWarnings } from "../answers/warnings.ts";
 import { readWatch } from "../answers/watch.ts";
+import { headerBytes } from "../hosts/headers.ts";
 import type { Block } from "./block.ts";
 import { isExpected, ordered, parseExactly, parseYAML, shown, toYAML } from "./body.ts";
 import { type Outgoing, outgoing } from "./request.ts";
@@ -43,7 +44,8 @@ const stops = new WeakMap<Step, AbortController>();
 /** Resolves when the next step may start. `finished` follows when the answer has ended, which for a watch is later. */
 export async function send(connection: Connection, step: Step, block: Block, isRepeat: boolean) {
   const request = outgoing(block, connection.answers);
-  const { method, headers, body } = request;
+  const { method, body } = request;
+  const headers = Object.fromEntries(Object.entries(request.headers).map(([name, text]) => [name, headerBytes(text)]));
   stops.get(step)?.abort();
   const stop = new AbortController();
   stops.set(step, stop);
@@ -64,6 +66,7 @@ export async function send(connection: Connection, step: Step, block: Block, isR
 
   if (request.streams && response.ok) {
     signal.throwIfAborted();
+    if (show.length && request.watches) answer.partial = { show };
     step.answer(answer);
     step.streaming(() => stop.abort());
     const finished = stream(response, request, show, step, signal)
@@ -80,7 +83,9 @@ export async function send(connection: Connection, step: Step, block: Block, isR
   const whole = documents(text, type, bytes.byteLength);
   const stored = block.request || !response.ok ? whole : whole.flatMap(itemsOf);
   if (block.name) connection.answers.set(block.name, stored[0]);
-  answer.body = stored.map((value) => toYAML(shown(value, show))).join("---\n");
+  const bodyWith = (paths: string[]) => stored.map((value) => toYAML(shown(value, paths))).join("---\n");
+  answer.body = bodyWith(show);
+  if (show.length && answer.body !== bodyWith([])) answer.partial = { show, whole: bodyWith([]) };
   if (response.ok) answer.diffs = diffs(request, before, stored.map(rounded));
   step.streaming();
   step.answer(answer);

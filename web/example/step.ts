@@ -10,6 +10,8 @@ export interface Answer {
   diffs?: { title: string; changes: Change[] }[];
   /** The status that the author named, when this is another. */
   expected?: string;
+  /** Set when the author's `show` hides fields. A stream has no whole body. */
+  partial?: { show: string[]; whole?: string };
 }
 
 export interface Progress {

@@ -22,9 +22,22 @@ export function make<Name extends keyof HTMLElementTagNameMap>(
   return element;
 }
 
+const scrolling = (name: string) => ({ tabindex: "0", role: "group", "aria-label": name });
+
+/** Tells a reader who has edited an example why the answer may lack what they are looking for. */
+export function partialView({ show, whole }: NonNullable<Answer["partial"]>): HTMLElement {
+  const text = `Fields are hidden: this example shows only ${show.join(", ")}.`;
+  if (!whole) return make("p", { class: "partial" }, text);
+  return make(
+    "details",
+    {},
+    make("summary", {}, `${text} Show the whole answer`),
+    make("pre", scrolling("The whole answer"), highlight(whole)),
+  );
+}
+
 /** An answer's status, warnings, body and diffs. `source` says whether it is recorded or live. */
 export function answerView({ status, warnings, body, diffs = [], expected }: Answer, source: string): HTMLElement[] {
-  const scrolling = (name: string) => ({ tabindex: "0", role: "group", "aria-label": name });
   return [
     make(
       "div",

@@ -20,16 +20,18 @@ type Options struct {
 	pages.Script
 	// Update records the answers that are missing or differ, where the status is the expected one.
 	Update bool
+	// Strict makes a problem of each manifest that is not run, unless its author marked it.
+	Strict bool
 	// Root is the folder that the site serves at the URL path Base. It places a setup whose path starts with "/".
 	Root, Base string
 }
 
 // Summary counts what a run did.
 type Summary struct {
-	Pages, Examples, Problems, Recorded int
+	Pages, Examples, Problems, Recorded, Skipped int
 }
 
-// Run checks files, and the pages in folders. It writes each problem to out, starting with "FILE:LINE: ".
+// Run checks files, and the pages in folders. It writes each problem and each skipped block to out, starting with "FILE:LINE: ".
 func Run(ctx context.Context, out io.Writer, paths []string, options Options) (Summary, error) {
 	var summary Summary
 	names, err := findPages(paths)
@@ -46,6 +48,10 @@ func Run(ctx context.Context, out io.Writer, paths []string, options Options) (S
 		for _, problem := range run.problems {
 			fmt.Fprintf(out, "%s:%d: %s\n", name, problem.Line, problem.Message)
 		}
+		for _, skipped := range run.skipped {
+			fmt.Fprintf(out, "%s:%d: skipped: %s\n", name, skipped.Line, skipped.Why)
+		}
+		summary.Skipped += len(run.skipped)
 		if err != nil {
 			fmt.Fprintf(out, "%s: %v\n", name, err)
 			summary.Problems++
@@ -75,6 +81,7 @@ type pageRun struct {
 	name     string
 	page     *pages.Page
 	problems []pages.Mistake
+	skipped  []pages.Skipped
 	recorded int
 }
 
@@ -91,6 +98,13 @@ func (r *pageRun) check(ctx context.Context) error {
 		return err
 	}
 	r.problems = r.page.Mistakes
+	for _, skipped := range r.page.Skipped {
+		if r.Strict && !skipped.IsMarked {
+			r.problems = append(r.problems, pages.Mistake{Line: skipped.Line, Message: "not run: " + skipped.Why})
+		} else {
+			r.skipped = append(r.skipped, skipped)
+		}
+	}
 	for _, steps := range byCluster(r.page.Examples) {
 		if err := r.checkCluster(ctx, steps); err != nil {
 			return err
@@ -156,8 +170,15 @@ func (r *pageRun) checkCluster(ctx context.Context, steps []pages.Example) error
 		if exchange == nil {
 			continue
 		}
+		before := len(r.problems)
 		if answer := exchange.Answer(); r.judge(steps[i], answer) {
 			records[i] = answer.Record()
+		}
+		if len(r.problems) > before {
+			continue
+		}
+		for _, path := range session.UnknownPaths(ctx, exchange) {
+			r.report(steps[i], "show names %s, which is neither in the answer nor a field of its kind", path)
 		}
 	}
 	// What the other steps answered after a failure is not what the author meant to record.

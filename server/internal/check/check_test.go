@@ -153,6 +153,9 @@ func TestSetupsAreFoundAsABrowserWould(t *testing.T) {
 func TestEachProblemNamesItsCause(t *testing.T) {
 	for cause, text := range map[string]string{
 		"none of the fields to show":       "# @show metadata.nmae\nGET /api/v1/namespaces/default",
+		"show names metadata.nmae":         "# @show kind metadata.nmae\nGET /api/v1/namespaces/default",
+		"show names items.spec.nodeNam,":   "# @show items.spec.nodeNam\nGET /api/v1/pods",
+		"show names metadata.labels.a":     "# @show kind metadata.labels.a\nGET /api/v1/namespaces?watch=1",
 		"is not an option":                 "# @expct 200\nGET /api",
 		"must be none, lifecycle or all":   "# @controllers some\nGET /api",
 		"fetches nothing from a network":   "# @setup https://example.com/a.yaml\nGET /api",
@@ -189,4 +192,29 @@ GET /api/v1/namespaces/default/pods
 	for range 5 {
 		run(t, shared, 0)
 	}
+}
+
+func TestShowMayNameAFieldThatIsRightlyAbsent(t *testing.T) {
+	folder(t, map[string]string{"a.md": `~~~http
+# @show kind items.spec.containers[].image
+GET /api/v1/pods
+~~~
+~~~http
+# @show kind metadata.deletionTimestamp
+GET /api/v1/namespaces?watch=1
+~~~
+~~~http
+# @show kind colour
+POST /api/v1/namespaces
+
+metadata: {name: a}
+colour: red
+~~~
+~~~http
+# @expect 404
+# @show reason details.causes.field
+GET /api/v1/namespaces/b
+~~~
+`})
+	run(t, shared, 0)
 }

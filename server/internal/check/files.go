@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kubepen/kubepen/core/kubepentest/manifests"
@@ -90,8 +91,14 @@ func replacePage(name string, was, updated []byte) error {
 	return os.Rename(file.Name(), name)
 }
 
-// setUp applies, together, those of an example's setups that its cluster has not had.
+// setUp applies those of an example's setups that its cluster has not had.
 func (r *pageRun) setUp(ctx context.Context, session *example.Session, names []string, applied map[string]bool) error {
+	if i := slices.Index(names, example.Then); i >= 0 {
+		if err := r.setUp(ctx, session, names[:i], applied); err != nil {
+			return err
+		}
+		return r.setUp(ctx, session, names[i+1:], applied)
+	}
 	var files []manifests.File
 	for _, name := range names {
 		if applied[name] {

@@ -15,6 +15,9 @@ import (
 // OptionNames are what an author can say about an example: as attributes, or in "# @name value" lines.
 var OptionNames = []string{"expect", "show", "setup", "cluster", "controllers", "name", "skip"}
 
+// Then parts the setups of an example that are applied in one request from those of the next.
+const Then = "then"
+
 // Attributes are options by name.
 type Attributes map[string]string
 
@@ -48,14 +51,17 @@ var (
 	commentLine = regexp.MustCompile(`^[ \t]*(?:#|//)`)
 	optionLine  = regexp.MustCompile(`^[ \t]*(?:#|//)[ \t]*@([\w-]+)[ \t=:]*(.*)`)
 	requestLine = regexp.MustCompile(`^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)[ \t]+(.*?)(?:[ \t]+HTTP/[\d.]+)?[ \t]*$`)
-	headerLine  = regexp.MustCompile(`^([\w-]+):[ \t]*([ -~]*?)[ \t]*$`)
+	headerLine  = regexp.MustCompile(`^([\w-]+):[ \t]*([^\x00-\x1f\x7f]*?)[ \t]*$`)
 	queryLine   = regexp.MustCompile(`^[ \t]*[?&]`)
 	origin      = regexp.MustCompile(`^(?:https?://[^/]*|\{\{[\w-]+\}\})`)
 	apiPath     = regexp.MustCompile(`^/(?:api/v1|api/?(?:\?|$)|(?:apis|openapi|version|healthz|livez|readyz|_kubepen)(?:[/?]|$))`)
 	statusCode  = regexp.MustCompile(`^[1-5]\d\d(?: |$)`)
-	yamlKey     = regexp.MustCompile(`^\w+:`)
-	jsonVersion = regexp.MustCompile(`"apiVersion"[ \t]*:`)
-	jsonKind    = regexp.MustCompile(`"kind"[ \t]*:`)
+	markerLine  = regexp.MustCompile(`^(?:---(?:[ \t]+#.*|[ \t]*)|%YAML .*)$`)
+	yamlKey     = regexp.MustCompile(`^["']?[\w-]+["']?[ \t]*:`)
+	flowStart   = regexp.MustCompile(`^[ \t]*(?:\{(?:[^{%]|$)|\[[ \t]*(?:\{|$))`)
+	// A key of a flow map may stand anywhere, and that of a block map only at the start of a line.
+	flowHeader  = regexp.MustCompile(`[\s{,]["']?(apiVersion|kind)["']?[ \t]*:`)
+	blockHeader = regexp.MustCompile(`(?m)^["']?(apiVersion|kind)["']?[ \t]*:`)
 	plainText   = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 )
 
@@ -86,7 +92,7 @@ func Tidy(text string) string {
 func split(text string) (top, rest []string) {
 	lines := strings.Split(text, "\n")
 	end := slices.IndexFunc(lines, func(line string) bool {
-		return !isBlank(line) && !commentLine.MatchString(line) && line != "---"
+		return !isBlank(line) && !commentLine.MatchString(line) && !markerLine.MatchString(line)
 	})
 	if end < 0 {
 		return lines, nil
@@ -112,11 +118,17 @@ func LooksLikeExample(text string) bool {
 	if match := requestLine.FindStringSubmatch(rest[0]); match != nil {
 		return apiPath.MatchString(origin.ReplaceAllString(match[2], ""))
 	}
-	if strings.HasPrefix(rest[0], "{") {
-		return jsonVersion.MatchString(text) && jsonKind.MatchString(text)
+	header := blockHeader
+	if flowStart.MatchString(rest[0]) {
+		header = flowHeader
+	} else if !yamlKey.MatchString(rest[0]) {
+		return false
 	}
-	text = "\n" + text
-	return yamlKey.MatchString(rest[0]) && strings.Contains(text, "\napiVersion:") && strings.Contains(text, "\nkind:")
+	keys := map[string]bool{}
+	for _, match := range header.FindAllStringSubmatch(text, -1) {
+		keys[match[1]] = true
+	}
+	return len(keys) == 2
 }
 
 // Read reads a tidy block. Later attributes override earlier ones and comments override both, but setups add up.
@@ -202,7 +214,7 @@ func (b *Block) readRequest(lines []string) {
 			}
 			request.Headers[name] = value
 		default:
-			b.fail(`"%s" is not a header in ASCII: an empty line must come before the body`, line)
+			b.fail(`"%s" is not a header: an empty line must come before the body`, line)
 		}
 	}
 	for len(body) > 0 && isBlank(body[0]) {

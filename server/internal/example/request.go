@@ -1,6 +1,7 @@
 package example
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -19,12 +20,13 @@ type Outgoing struct {
 }
 
 var (
-	variable    = regexp.MustCompile(`\{\{([\w-]+)\.response\.body\.(?:\$\.)?([^{}\s]+)\}\}`)
-	unsafeInURL = regexp.MustCompile(`%[\dA-Fa-f]{2}|[^\w\-.~!$&()*+,;=:@/?]`)
-	startsJSON  = regexp.MustCompile(`^\s*[{[]`)
-	hasManager  = regexp.MustCompile(`[?&]fieldManager=`)
-	agentName   = regexp.MustCompile(`^[\w.-]+`)
-	watchPath   = regexp.MustCompile(`^/(?:api|apis/[^/?]+)/[^/?]+/watch/`)
+	variable       = regexp.MustCompile(`\{\{([\w-]+)\.response\.body\.(?:\$\.)?([^{}\s]+)\}\}`)
+	unsafeInURL    = regexp.MustCompile(`%[\dA-Fa-f]{2}|[^\w\-.~!$&()*+,;=:@/?]`)
+	startsJSON     = regexp.MustCompile(`^\s*[{[]`)
+	hasManager     = regexp.MustCompile(`[?&]fieldManager=`)
+	agentName      = regexp.MustCompile(`^[\w.-]+`)
+	unfitForHeader = regexp.MustCompile(`[\x00-\x1f\x7f]|^ | $`)
+	watchPath      = regexp.MustCompile(`^/(?:api|apis/[^/?]+)/[^/?]+/watch/`)
 )
 
 // Outgoing makes the block's request. Answers are the bodies of the answers to earlier examples, by their names.
@@ -45,6 +47,7 @@ func (b Block) Outgoing(answers map[string]any) (Outgoing, error) {
 	}
 	for name, value := range out.Headers {
 		out.Headers[name] = fill(value)
+		failure = cmp.Or(failure, checkHeader(name, out.Headers[name]))
 	}
 	if _, given := out.Headers["content-type"]; !given && out.Body != "" {
 		out.Headers["content-type"] = "application/yaml"
@@ -59,6 +62,17 @@ func (b Block) Outgoing(answers map[string]any) (Outgoing, error) {
 		out.StaysOpen = (out.Watches || out.isOn("follow")) && !out.isOn("timeoutSeconds")
 	}
 	return out, failure
+}
+
+// checkHeader refuses a value that would not arrive as it is, or that would leave the administrator as the sender.
+func checkHeader(name, value string) error {
+	switch {
+	case unfitForHeader.MatchString(value):
+		return fmt.Errorf("the header %s cannot carry a control character, or a space at either end", name)
+	case name == "impersonate-user" && value == "":
+		return fmt.Errorf("the header %s names nobody: give a name, or remove the line", name)
+	}
+	return nil
 }
 
 // nameManager does what the element must: a browser sends its own User-Agent, which would name the manager.

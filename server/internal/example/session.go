@@ -31,6 +31,8 @@ type Session struct {
 	cluster *core.Cluster
 	answers map[string]any
 	open    []*Exchange
+	// written is the bodies of all blocks so far.
+	written []string
 }
 
 // Start makes a cluster with a fixed clock and ids. An empty mode runs all of the controllers.
@@ -51,6 +53,19 @@ func (s *Session) Setup(ctx context.Context, files []manifests.File) (manifests.
 	return manifests.Apply(ctx, s.cluster, "", files)
 }
 
+// Parse gives the objects of files, and applies none. Each has its file and line in the field kubepenPlace.
+func (s *Session) Parse(ctx context.Context, files []manifests.File) (manifests.Result, error) {
+	return manifests.Apply(ctx, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL.RawQuery = "parseOnly=true"
+		s.cluster.ServeHTTP(w, r)
+	}), "", files)
+}
+
+// Fork gives a session that answers as a new one would after the same setups.
+func (s *Session) Fork() *Session {
+	return &Session{cluster: s.cluster.Fork(), answers: map[string]any{}}
+}
+
 // Send waits until the cluster has settled, and sends a block. The exchange is complete on return, unless it is
 // a stream that stays open: that one gathers what later examples cause, and is complete after Close.
 func (s *Session) Send(ctx context.Context, block Block) (*Exchange, error) {
@@ -61,7 +76,7 @@ func (s *Session) Send(ctx context.Context, block Block) (*Exchange, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.settle(ctx); err != nil {
+	if err := s.Settle(ctx); err != nil {
 		return nil, err
 	}
 	if path, _, _ := strings.Cut(out.Target, "?"); strings.HasPrefix(path, "/api") &&
@@ -71,6 +86,7 @@ func (s *Session) Send(ctx context.Context, block Block) (*Exchange, error) {
 			return nil, err
 		}
 	}
+	s.written = append(s.written, out.Body)
 	exchange, err := s.serve(ctx, block, out)
 	if err == nil && block.Name != "" && !out.StaysOpen {
 		if documents := exchange.Documents(); len(documents) > 0 {
@@ -86,7 +102,8 @@ func (s *Session) Get(ctx context.Context, target string) (*Exchange, error) {
 	return s.serve(ctx, Block{Request: &request}, Outgoing{Request: request})
 }
 
-func (s *Session) settle(ctx context.Context) error {
+// Settle waits until the controllers have nothing left to do.
+func (s *Session) Settle(ctx context.Context) error {
 	exchange, err := s.Get(ctx, "/_kubepen/settled")
 	if err == nil && exchange.Code() != http.StatusOK {
 		err = fmt.Errorf("the cluster did not settle: %s", exchange.Message())
@@ -127,7 +144,7 @@ func (s *Session) serve(ctx context.Context, block Block, out Outgoing) (*Exchan
 func (s *Session) Close(ctx context.Context) error {
 	var err error
 	if len(s.open) > 0 {
-		err = s.settle(ctx)
+		err = s.Settle(ctx)
 	}
 	s.cluster.Close()
 	for _, exchange := range s.open {

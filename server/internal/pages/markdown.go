@@ -9,7 +9,6 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
@@ -17,7 +16,8 @@ import (
 
 var (
 	closingFence = regexp.MustCompile("^([ \t>]*)(```+|~~~+)[ \t]*$")
-	languageName = regexp.MustCompile(`[\w-]+`)
+	// Before the language may stand a directive of MyST, or a class of MkDocs.
+	languageName = regexp.MustCompile(`(?:\{(?:code|code-block|sourcecode)\}\W*|\.annotate\W+)?([\w-]+)`)
 	codeIndent   = regexp.MustCompile(`(?: {0,3}\t| {4})$`)
 	listMark     = regexp.MustCompile(`[^ \t>]`)
 )
@@ -49,7 +49,7 @@ func renderHTML(source *source) *rendering {
 func renderMarkdown(source *source) (*rendering, error) {
 	r := &rendering{source: source, copies: []copied{{}}, blocks: map[int]place{}}
 	markdown := goldmark.New(
-		goldmark.WithParserOptions(parser.WithBlockParsers(util.Prioritized(boxParser{}, 50))),
+		goldmark.WithParserOptions(generatorParsers()),
 		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(r, 1))),
 	)
 	return r, markdown.Convert([]byte(source.text), r)
@@ -104,10 +104,14 @@ func (r *rendering) renderCode(node ast.Node, source []byte) {
 	if fenced, ok := node.(*ast.FencedCodeBlock); ok {
 		first = max(first-1, 0)
 		if fenced.Info != nil {
-			language = strings.ToLower(string(languageName.Find(fenced.Info.Value(source))))
+			if match := languageName.FindSubmatch(fenced.Info.Value(source)); match != nil {
+				language = strings.ToLower(string(match[1]))
+			}
 		}
 		if match := closingFence.FindStringSubmatch(r.source.line(last + 1)); match != nil {
 			last, at.prefix, at.fence = last+1, match[1], match[2][:3]
+		} else if match := closingTag.FindStringSubmatch(r.source.line(last + 1)); match != nil {
+			last, at.prefix = last+1, match[1]
 		} else {
 			at.unclosed = true
 		}
@@ -120,36 +124,4 @@ func (r *rendering) renderCode(node ast.Node, source []byte) {
 	r.WriteString(`<pre><code class="language-` + language + `">`)
 	r.WriteString(html.EscapeString(string(lines.Value(source))))
 	r.WriteString("</code></pre>\n")
-}
-
-// boxParser reads the admonitions and tabs of MkDocs, whose indented content CommonMark would take for code.
-type boxParser struct{}
-
-var boxHead = regexp.MustCompile(`^ {0,3}(?:!!!|\?\?\?\+?|===[+!]*) +[\w"]`)
-
-func (boxParser) Trigger() []byte                             { return []byte("!?=") }
-func (boxParser) CanInterruptParagraph() bool                 { return true }
-func (boxParser) CanAcceptIndentedLine() bool                 { return false }
-func (boxParser) Close(ast.Node, text.Reader, parser.Context) {}
-
-func (boxParser) Open(_ ast.Node, reader text.Reader, _ parser.Context) (ast.Node, parser.State) {
-	if line, _ := reader.PeekLine(); !boxHead.Match(line) {
-		return nil, parser.NoChildren
-	}
-	reader.AdvanceToEOL()
-	return ast.NewBlockquote(), parser.HasChildren
-}
-
-func (boxParser) Continue(_ ast.Node, reader text.Reader, _ parser.Context) parser.State {
-	line, _ := reader.PeekLine()
-	position, padding := util.IndentPosition(line, reader.LineOffset(), 4)
-	switch {
-	case util.IsBlank(line):
-		reader.AdvanceToEOL()
-	case position < 0:
-		return parser.Close
-	default:
-		reader.AdvanceAndSetPadding(position, padding)
-	}
-	return parser.Continue | parser.HasChildren
 }

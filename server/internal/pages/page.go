@@ -14,7 +14,7 @@ import (
 )
 
 // fences is the selector of a Markdown page that names none: its script tag is in the site's layout, out of sight.
-const fences = ".language-http,.language-yaml,.language-yml,.language-json"
+const fences = ".language-http,.language-yaml,.language-yml,.language-kyaml,.language-json"
 
 // Script is what the attributes of a site's script tag say. A page's own tag overrides it.
 type Script struct {
@@ -29,7 +29,10 @@ type Page struct {
 	Examples []Example
 	// Mistakes are the things in the page that would keep a reader from running an example.
 	Mistakes []Mistake
+	// Skipped are in the order of the page.
+	Skipped []Skipped
 
+	passedOver []passedOver
 	source     *source
 	tree       *tree
 	isMarkdown bool
@@ -53,13 +56,18 @@ type Mistake struct {
 	Message string
 }
 
-func isHTML(name string) bool {
-	return slices.Contains([]string{".html", ".htm", ".xhtml"}, strings.ToLower(filepath.Ext(name)))
+func endsIn(name string, extensions ...string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
 }
 
-// IsPage says whether a file's name is that of a Markdown or HTML page.
+func isHTML(name string) bool { return endsIn(name, ".html", ".htm", ".xhtml") }
+
+// isForeign is true of the formats whose code blocks are not read, but only reported.
+func isForeign(name string) bool { return endsIn(name, ".rst", ".adoc", ".asciidoc") }
+
+// IsPage says whether a file's name is that of a page's source.
 func IsPage(name string) bool {
-	return isHTML(name) || slices.Contains([]string{".md", ".markdown", ".mdx"}, strings.ToLower(filepath.Ext(name)))
+	return isHTML(name) || isForeign(name) || endsIn(name, ".md", ".markdown", ".mdx", ".mdown", ".mkd", ".mdoc", ".qmd")
 }
 
 // Read finds the examples in a file as it was saved. It is Markdown unless its name says that it is HTML.
@@ -70,7 +78,9 @@ func Read(name string, saved []byte, script Script) (*Page, error) {
 	}
 	page := &Page{source: source, isMarkdown: !isHTML(name)}
 	rendered := renderHTML(source)
-	if page.isMarkdown {
+	if isForeign(name) {
+		rendered.Reset()
+	} else if page.isMarkdown {
 		if rendered, err = renderMarkdown(source); err != nil {
 			return nil, err
 		}
@@ -89,11 +99,12 @@ func Read(name string, saved []byte, script Script) (*Page, error) {
 			break
 		}
 	}
-	chooses, err := page.chooser(script.Selector)
+	whyNot, err := page.chooser(script.Selector)
 	if err != nil {
 		return nil, err
 	}
-	page.find(chooses, script.Defaults, own)
+	page.find(whyNot, script.Defaults, own)
+	page.findSkipped()
 	return page, nil
 }
 
@@ -105,23 +116,31 @@ type block struct {
 	recorded *block
 }
 
-// chooser gives the test for a block that has no element around it.
-func (p *Page) chooser(selector *string) (func(*block) bool, error) {
-	needsSign := false
+// chooser gives the test for a block that has no element around it, which says why it is not an example, or "".
+func (p *Page) chooser(selector *string) (func(*block) string, error) {
+	needsSign, unchosen := false, "the selector does not choose this block"
 	if selector == nil && p.isMarkdown {
 		// An author who marks examples with the element may well have other manifests that are only for reading.
 		selector, needsSign = new(fences), len(p.tree.all(elementName)) > 0
+		unchosen = "the block's language is not yaml, json or http"
 	}
 	if selector == nil || *selector == "" {
-		return func(*block) bool { return false }, nil
+		return func(*block) string { return "it is in no <kubepen-example>, and the page has no selector" }, nil
 	}
 	matches, err := cascadia.Compile(*selector)
 	if err != nil {
 		return nil, fmt.Errorf("the selector %q cannot be read: %w", *selector, err)
 	}
-	return func(b *block) bool {
-		selected := closest(b.node, matches) != nil || matches.MatchFirst(b.node) != nil
-		return selected && example.LooksLikeExample(b.text) && (!needsSign || b.recorded != nil || example.HasOptions(b.text))
+	return func(b *block) string {
+		switch {
+		case closest(b.node, matches) == nil && matches.MatchFirst(b.node) == nil:
+			return unchosen
+		case !example.LooksLikeExample(b.text):
+			return "it does not start as a whole manifest does, with apiVersion and kind at its top level"
+		case needsSign && b.recorded == nil && !example.HasOptions(b.text):
+			return "the page uses <kubepen-example>, and this block has no element, option or recorded answer"
+		}
+		return ""
 	}, nil
 }
 
@@ -141,7 +160,7 @@ func (p *Page) blocks() []*block {
 	return blocks
 }
 
-func (p *Page) find(chooses func(*block) bool, defaults ...example.Attributes) {
+func (p *Page) find(whyNot func(*block) string, defaults ...example.Attributes) {
 	claimed := map[*html.Node]bool{}
 	for _, block := range p.blocks() {
 		element := closest(block.node, is(elementName))
@@ -151,7 +170,12 @@ func (p *Page) find(chooses func(*block) bool, defaults ...example.Attributes) {
 			}
 			continue
 		}
-		if claimed[element] || element == nil && !chooses(block) {
+		if claimed[element] {
+			p.skip(block, "only the first block of a <kubepen-example> is run")
+			continue
+		}
+		if why := whyNot(block); element == nil && why != "" {
+			p.skip(block, why)
 			continue
 		}
 		attributes := slices.Clone(defaults)
@@ -160,7 +184,7 @@ func (p *Page) find(chooses func(*block) bool, defaults ...example.Attributes) {
 			attributes = append(attributes, attributesOf(element, "", example.OptionNames...))
 		}
 		found := Example{Block: example.Read(block.text, attributes...), at: p.tree.placeOf(block.node)}
-		found.Line = p.source.lineAt(found.at.start) + 1
+		found.Line = p.lineOf(block.node)
 		if !utf8.ValidString(block.text) {
 			found.Error = "the example has bytes that are not UTF-8: save the page as UTF-8"
 		}
@@ -168,7 +192,9 @@ func (p *Page) find(chooses func(*block) bool, defaults ...example.Attributes) {
 			claimed[block.recorded.node] = true
 			found.Recorded, found.recordedAt = block.recorded.text, p.tree.placeOf(block.recorded.node)
 		}
-		if !found.Skip {
+		if found.Skip {
+			p.Skipped = append(p.Skipped, Skipped{found.Line, "it is marked skip", true})
+		} else {
 			p.Examples = append(p.Examples, found)
 		}
 	}
@@ -182,8 +208,10 @@ func (p *Page) find(chooses func(*block) bool, defaults ...example.Attributes) {
 }
 
 func (p *Page) mistake(node *html.Node, message string) {
-	p.Mistakes = append(p.Mistakes, Mistake{p.source.lineAt(p.tree.placeOf(node).start) + 1, message})
+	p.Mistakes = append(p.Mistakes, Mistake{p.lineOf(node), message})
 }
+
+func (p *Page) lineOf(node *html.Node) int { return p.source.lineAt(p.tree.placeOf(node).start) + 1 }
 
 // TextByID gives the code in the page's element of that id, which a setup can name.
 func (p *Page) TextByID(id string) (string, bool) {

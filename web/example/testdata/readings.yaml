@@ -98,7 +98,17 @@ blocks:
   - { name: a mode that is none, text: "# @controllers some\nGET /api", fails: 'controllers is "some", but must be none, lifecycle or all' }
   - { name: a relative path, text: GET api/v1, fails: '"api/v1" is not a path such as /api/v1/pods' }
   - { name: another host, text: GET //example.com/api, fails: '"//example.com/api" is not a path such as /api/v1/pods' }
-  - { name: no empty line, text: "POST /api\n{}", fails: '"{}" is not a header in ASCII: an empty line must come before the body' }
+  - { name: no empty line, text: "POST /api\n{}", fails: '"{}" is not a header: an empty line must come before the body' }
+  - name: a user's name in any script
+    text: "GET /api\nImpersonate-User: josé 李明 🌍"
+    sends: { headers: { impersonate-user: josé 李明 🌍 } }
+  - name: a user with no name
+    text: "GET /api\nImpersonate-User:"
+    fails: "the header impersonate-user names nobody: give a name, or remove the line"
+  - name: a name that a header would change
+    answers: { got: { a: "ann " } }
+    text: "GET /api\nImpersonate-User: {{got.response.body.a}}"
+    fails: the header impersonate-user cannot carry a control character, or a space at either end
   - { name: a GET with a body, text: "GET /api\n\n{}", fails: a GET request has no body }
   - { name: two requests, text: "GET /api\n\n###\nGET /apis", fails: "a block holds one request: give each its own block" }
 
@@ -165,6 +175,30 @@ pages:
       - { is: "kind: Pod\napiVersion: v1\n" }
       - { is: "{\"apiVersion\": \"v1\", \"kind\": \"Pod\"}\n" }
       - { is: /elsewhere, expect: 404 }
+
+  - name: a manifest in each of YAML's styles
+    selector: pre
+    html: |
+      <pre>---
+      {
+        apiVersion: "v1", kind: "KYAML",
+      }</pre>
+      <pre>%YAML 1.1
+      --- # first
+      "apiVersion": v1
+      'kind' : Quoted</pre>
+      <pre>---&#32;
+      [{"apiVersion": "v1", "kind": "Array"}]</pre>
+      <pre>{{- if .Values.on }}
+      apiVersion: v1
+      kind: Template</pre>
+      <pre>ownerReferences:
+      - apiVersion: v1
+        kind: Fragment</pre>
+    examples:
+      - { is: "\n{\n  apiVersion: \"v1\", kind: \"KYAML\",\n}\n" }
+      - { is: "\n\n\"apiVersion\": v1\n'kind' : Quoted\n" }
+      - { is: "\n[{\"apiVersion\": \"v1\", \"kind\": \"Array\"}]\n" }
 
   - name: the markup of highlighters
     selector: pre
