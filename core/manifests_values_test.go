@@ -126,13 +126,10 @@ func TestTooManyDocumentsAreRefusedBeforeAnyIsParsed(t *testing.T) {
 	s.apply(strings.Repeat("{}\n", 100_001)).refused(413, "document 100001 (line 100001): ")
 }
 
-func TestALenientApplyStoresWhatItCan(t *testing.T) {
+func TestParsingAloneStoresAndValidatesNothing(t *testing.T) {
 	s := newSession(t, repeatable())
-	answer := s.send(http.MethodPost, manifestsPath+"?lenient=true", configMapNamed("Bad")+"---\n"+configMapNamed("good")+"  namespace: new\n")
-	wantSame(t, "objects", 1, len(answer.list().Items))
-	s.get("/api/v1/namespaces/new/configmaps/good").ok()
-	if !strings.Contains(answer.warnings(), "left out document 1 (line 4): ") {
-		t.Errorf("warnings: %s", answer.warnings())
-	}
-	s.send(http.MethodPost, manifestsPath+"?lenient=true", strings.Replace(gadgetDefinition, "Namespaced", "Near", 1)).refused(422, "(line 6): ")
+	revision := s.revision()
+	items := s.send(http.MethodPost, manifestsPath+"?parseOnly=true", configMapNamed("Bad")+"---\n"+gadget).list().Items
+	wantSame(t, "the second object", []any{"Gadget", "document 2 (line 6)"}, []any{items[1].GetKind(), items[1].Object["kubepenPlace"]})
+	wantSame(t, "the revision", revision, s.revision())
 }

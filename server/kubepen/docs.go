@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -45,6 +47,10 @@ the examples use it. With --kind, it covers just the kinds that are named.`,
 			return nil
 		},
 		RunE: func(command *cobra.Command, _ []string) (err error) {
+			// Compiling schemas makes much garbage and keeps little.
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(400)
+			}
 			if options.Files, err = manifests.Read(paths...); err != nil {
 				return err
 			}
@@ -52,7 +58,7 @@ the examples use it. With --kind, it covers just the kinds that are named.`,
 			if err != nil {
 				return err
 			}
-			for _, warning := range pages.Warnings {
+			for _, warning := range append(manifests.Unpatched(paths...), pages.Warnings...) {
 				fmt.Fprintln(command.ErrOrStderr(), "Warning:", warning)
 			}
 			library, err := site.Open(command.Context(), command.ErrOrStderr())

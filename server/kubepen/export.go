@@ -36,6 +36,9 @@ With -f, each visitor's cluster starts with these manifests. They are checked fi
 			if err != nil {
 				return err
 			}
+			for _, warning := range manifests.Unpatched(paths...) {
+				fmt.Fprintln(command.ErrOrStderr(), "Warning:", warning)
+			}
 			if err := tryManifests(command.Context(), starting, command.ErrOrStderr()); err != nil {
 				return err
 			}

@@ -28,8 +28,14 @@ test("the reference reads with no script", async (t) => {
 });
 
 test("a page fits a phone, and axe finds nothing serious", async (t) => {
-  const page = await site.visit(t, "project/example.com/v1/widget.html", { viewport: { width: 390, height: 800 } });
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  const page = await site.visit(t, "project/example.com/v1/widget.html", { viewport: { width: 360, height: 800 } });
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+  const overhangs = await page
+    .locator("th > .status")
+    .evaluateAll((all) =>
+      all.map((one) => one.getBoundingClientRect().right - one.parentNode.getBoundingClientRect().right),
+    );
+  assert.ok(overhangs.length > 0 && Math.max(...overhangs) < 0, "a status reaches into the next cell");
   await page.evaluate(axe.source);
   const { violations } = await page.evaluate(() => axe.run());
   assert.deepEqual(

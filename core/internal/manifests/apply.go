@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -30,8 +29,6 @@ import (
 type options struct {
 	namespace, manager string
 	dryRun             bool
-	// lenient creates the namespaces that are missing, and stops only at a definition that is refused.
-	lenient bool
 }
 
 // application is one run of a request's write. It leaves the manifests as they are, since the store may run it again.
@@ -89,14 +86,9 @@ func apply(ctx context.Context, manifests []*manifest, options options) (objects
 func (a *application) run(ctx context.Context, manifests []*manifest) ([]map[string]any, error) {
 	before, ordered, objects := store.ViewOf(ctx), a.dump.inOrder(manifests), []map[string]any{}
 	for _, manifest := range ordered {
-		err := a.applyOne(ctx, manifest)
-		if err == nil {
-			continue
+		if err := a.applyOne(ctx, manifest); err != nil {
+			return nil, manifest.blame(err)
 		}
-		if err = manifest.blame(err); !a.lenient || rankOf(&manifest.Unstructured) < foundations {
-			return nil, err
-		}
-		a.warnings = append(a.warnings, fmt.Sprintf("left out %v", err))
 	}
 	a.resume(ctx, ordered)
 	for _, manifest := range manifests {
@@ -148,7 +140,7 @@ func (a *application) applyOne(ctx context.Context, manifest *manifest) error {
 		return explainUnknownKind(store.ViewOf(ctx), manifest.GetAPIVersion(), manifest.GetKind())
 	}
 	object := manifest.DeepCopy()
-	target, err := a.address(ctx, object, served)
+	target, err := a.address(object, served)
 	if err != nil {
 		return err
 	}
@@ -191,7 +183,7 @@ func (a *application) applyOne(ctx context.Context, manifest *manifest) error {
 }
 
 // address settles an object's namespace, and returns where it goes.
-func (a *application) address(ctx context.Context, object *unstructured.Unstructured, served *resource.Resource) (loopback.Target, error) {
+func (a *application) address(object *unstructured.Unstructured, served *resource.Resource) (loopback.Target, error) {
 	target := loopback.Target{Resource: served.GroupVersionResource, Name: object.GetName()}
 	if served.Namespaced {
 		target.Namespace = cmp.Or(object.GetNamespace(), a.namespace)
@@ -201,11 +193,6 @@ func (a *application) address(ctx context.Context, object *unstructured.Unstruct
 		if faults := content.IsPathSegmentName(name); len(faults) > 0 {
 			return target, apierrors.NewBadRequest(fmt.Sprintf("the name %q %s", name, strings.Join(faults, " and ")))
 		}
-	}
-	namespaces := corev1.SchemeGroupVersion.WithResource("namespaces")
-	if a.lenient && served.Namespaced && store.ViewOf(ctx).Get(store.Key{Resource: namespaces.GroupResource(), Name: target.Namespace}) == nil {
-		_, err := a.client().Create(ctx, namespaces, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: target.Namespace}})
-		return target, err
 	}
 	return target, nil
 }

@@ -54,7 +54,6 @@ func post(r *http.Request) (any, error) {
 		namespace: cmp.Or(query.Get("namespace"), metav1.NamespaceDefault),
 		manager:   cmp.Or(query.Get("fieldManager"), defaultManager),
 		dryRun:    query.Has("dryRun"),
-		lenient:   query.Get("lenient") == "true",
 	}
 	if options.dryRun && query.Get("dryRun") != metav1.DryRunAll {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("dryRun must be %q, not %q", metav1.DryRunAll, query.Get("dryRun")))
@@ -70,7 +69,20 @@ func post(r *http.Request) (any, error) {
 	if len(reader.manifests) == 0 {
 		warning.AddWarning(r.Context(), "", "the manifests hold no object, so nothing was applied")
 	}
+	if query.Get("parseOnly") == "true" {
+		return parsed(reader.manifests), nil
+	}
 	return apply(r.Context(), reader.manifests, options)
+}
+
+// parsed gives the objects as they were written, each with its place in a field of its own.
+func parsed(manifests []*manifest) []map[string]any {
+	objects := make([]map[string]any, len(manifests))
+	for i, manifest := range manifests {
+		objects[i] = manifest.Object
+		objects[i]["kubepenPlace"] = manifest.place.String()
+	}
+	return objects
 }
 
 // file is a file as it was saved. A request's whole body has no name.

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"path"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -21,9 +23,9 @@ import (
 type kind struct {
 	metav1.APIResource
 	// definition is the author's CRD, or nil for a kind that every cluster has.
-	definition map[string]any
-	// own is the author's first object of the kind, which the examples use in place of a sample.
-	own map[string]any
+	definition *definition
+	// own are the author's objects of the kind. The examples use the first valid one in place of a sample.
+	own []unstructured.Unstructured
 }
 
 func (k kind) APIVersion() string { return path.Join(k.Group, k.Version) }
@@ -84,14 +86,44 @@ func servedKinds(ctx context.Context, session *example.Session) ([]kind, error) 
 			}
 		}
 	}
+	return kinds, nil
+}
+
+// errDefinition marks the refusal of one of the author's definitions.
+var errDefinition = errors.New("a definition is refused")
+
+// withDefinitions adds the kinds that the author's objects define, and gives each kind its objects.
+func withDefinitions(kinds []kind, objects []unstructured.Unstructured) ([]kind, error) {
+	for _, object := range objects {
+		if object.GetKind() != "CustomResourceDefinition" {
+			continue
+		}
+		d, err := readDefinition(object)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %s: %w", errDefinition, placeOf(object), err)
+		}
+		kinds = slices.DeleteFunc(kinds, func(k kind) bool { return k.Group == d.Spec.Group && k.Name == d.Spec.Names.Plural })
+		kinds = append(kinds, d.kinds()...)
+	}
+	for i := range kinds {
+		for _, object := range objects {
+			if kinds[i].has(object) {
+				kinds[i].own = append(kinds[i].own, object)
+			}
+		}
+	}
 	slices.SortFunc(kinds, func(a, b kind) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Kind, b.Kind))
 	})
 	return kinds, nil
 }
 
-// choose gives the kinds that are named, or with no names those that the author's objects define.
-func choose(served []kind, names []string, objects []unstructured.Unstructured) ([]kind, error) {
+func (k kind) has(object unstructured.Unstructured) bool {
+	return object.GetKind() == k.Kind && object.GetAPIVersion() == k.APIVersion()
+}
+
+// choose gives the kinds that are named, or with no names those that the author defines.
+func choose(served []kind, names []string) ([]kind, error) {
 	for _, name := range names {
 		if !slices.ContainsFunc(served, func(k kind) bool { return k.answersTo(name) }) {
 			return nil, fmt.Errorf("no kind is called %q: name one like Pod, deployments.apps or core/v1, or give its CRD with -f", name)
@@ -99,14 +131,6 @@ func choose(served []kind, names []string, objects []unstructured.Unstructured) 
 	}
 	var chosen []kind
 	for _, k := range served {
-		for _, object := range objects {
-			if object.GetKind() == "CustomResourceDefinition" && object.GetName() == k.Name+"."+k.Group {
-				k.definition = portable(object.Object)
-			}
-			if k.own == nil && object.GetKind() == k.Kind && object.GetAPIVersion() == k.APIVersion() {
-				k.own = portable(object.Object)
-			}
-		}
 		if len(names) == 0 && k.definition != nil || slices.ContainsFunc(names, k.answersTo) {
 			chosen = append(chosen, k)
 		}
@@ -117,15 +141,23 @@ func choose(served []kind, names []string, objects []unstructured.Unstructured) 
 	return chosen, nil
 }
 
-// portable gives a stored object as a manifest: without its namespace, and without what a server sets.
-func portable(stored map[string]any) map[string]any {
-	object := (&unstructured.Unstructured{Object: stored}).DeepCopy().Object
-	delete(object, "status")
-	metadata, _ := object["metadata"].(map[string]any)
-	for field := range metadata {
-		if !slices.Contains([]string{"name", "labels", "annotations"}, field) {
-			delete(metadata, field)
+const placeField = "kubepenPlace"
+
+func placeOf(object unstructured.Unstructured) string { return fmt.Sprint(object.Object[placeField]) }
+
+// portable gives an object for any cluster: with a name, and without its namespace and what a server sets.
+func portable(object unstructured.Unstructured) map[string]any {
+	copied := &unstructured.Unstructured{Object: maps.Clone(object.Object)}
+	maps.DeleteFunc(copied.Object, func(name string, value any) bool { return value == nil || name == "status" || name == placeField })
+	metadata, _ := object.Object["metadata"].(map[string]any)
+	kept := map[string]any{"name": cmp.Or(object.GetName(), object.GetGenerateName()+"example")}
+	for _, name := range []string{"labels", "annotations"} {
+		if metadata[name] != nil {
+			kept[name] = metadata[name]
 		}
 	}
-	return object
+	copied.Object["metadata"] = kept
+	copied = copied.DeepCopy()
+	unstructured.RemoveNestedField(copied.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	return copied.Object
 }

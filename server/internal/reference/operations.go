@@ -19,6 +19,19 @@ type document struct {
 	Components struct{ Schemas map[string]*schema }
 }
 
+// dropZeroDefaults removes what the built-in kinds declare as the default of every struct and required string.
+func (d *document) dropZeroDefaults() {
+	for _, component := range d.Components.Schemas {
+		for _, field := range component.Properties {
+			for ; field != nil; field = cmp.Or(field.Items, field.AdditionalProperties.schema) {
+				if slices.Contains([]string{"{}", `""`}, string(field.Default)) {
+					field.Default = nil
+				}
+			}
+		}
+	}
+}
+
 type operationSpec struct {
 	OperationID, Description string
 	Parameters               []parameterSpec

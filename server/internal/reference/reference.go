@@ -11,10 +11,9 @@ import (
 	"fmt"
 	"html/template"
 	"path"
-	"regexp"
 	"runtime"
+	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,16 +24,13 @@ import (
 // ScriptFolder is where, under the site's root, the pages expect the element, its engine and their stylesheet.
 const ScriptFolder = "kubepen"
 
-// wrapped matches a line break inside a sentence, which a CRD has wherever its Go comment had one.
-var wrapped = regexp.MustCompile(`([^\n.:])\n(\pL|[("'])`)
-
 //go:embed pages.tmpl
 var templateText string
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"join":     strings.Join,
 	"sentence": sentence,
-	"unwrap":   func(text string) string { return wrapped.ReplaceAllString(text, "$1 $2") },
+	"passages": passages,
 }).Parse(templateText))
 
 // Options say what a site holds.
@@ -61,6 +57,7 @@ type page struct {
 	Groups               [][]*entry
 
 	Kind      *entry
+	Notes     []string
 	Fields    []*Type
 	Endpoints []Endpoint
 	// Others are the tables that all kinds share, and those of what the operations take and give.
@@ -70,7 +67,7 @@ type page struct {
 // entry is a kind in the navigation and the index.
 type entry struct {
 	kind
-	Summary string
+	Summary, Deprecation string
 }
 
 // Build makes the site in memory.
@@ -80,7 +77,17 @@ func Build(ctx context.Context, options Options) (*Site, error) {
 		return nil, err
 	}
 	defer session.Close(ctx)
-	stored, err := session.Setup(ctx, options.Files)
+	site, err := build(ctx, session, options)
+	if errors.Is(err, errDefinition) {
+		// Each definition is validated once, in the cluster of its examples. Only its own file tells the faulty line.
+		_, inFile := session.Setup(ctx, options.Files)
+		err = cmp.Or(inFile, err)
+	}
+	return site, err
+}
+
+func build(ctx context.Context, session *example.Session, options Options) (*Site, error) {
+	parsed, err := session.Parse(ctx, options.Files)
 	if err != nil {
 		return nil, err
 	}
@@ -88,23 +95,28 @@ func Build(ctx context.Context, options Options) (*Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	kinds, err := choose(served, options.Kinds, stored.Objects)
+	if served, err = withDefinitions(served, parsed.Objects); err != nil {
+		return nil, err
+	}
+	kinds, err := choose(served, options.Kinds)
 	if err != nil {
 		return nil, err
 	}
 
-	site := &Site{Files: map[string][]byte{}, Kinds: len(kinds), Warnings: stored.Warnings}
+	site := &Site{Files: map[string][]byte{}, Kinds: len(kinds), Warnings: parsed.Warnings}
+	for _, object := range parsed.Objects {
+		if !slices.ContainsFunc(served, func(k kind) bool { return k.has(object) }) {
+			site.Warnings = append(site.Warnings, fmt.Sprintf("left out %s: no definition in the files serves %s %s", placeOf(object), object.GetAPIVersion(), object.GetKind()))
+		}
+	}
 	index := &page{}
 	pages := map[string]*page{"index.html": index}
-	var openAPI *document
+	builtIn := map[string]*document{}
 	for i, k := range kinds {
 		if i == 0 || k.GroupVersion() != kinds[i-1].GroupVersion() {
-			openAPI, index.Groups = new(document), append(index.Groups, nil)
-			if err := getJSON(ctx, session, "/openapi/v3"+k.prefix(), openAPI); err != nil {
-				return nil, err
-			}
+			index.Groups = append(index.Groups, nil)
 		}
-		kindPage, err := site.describe(ctx, session, openAPI, k)
+		kindPage, err := site.describe(ctx, session, k, builtIn)
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", k.GroupVersion(), k.Kind, err)
 		}
@@ -125,10 +137,33 @@ func Build(ctx context.Context, options Options) (*Site, error) {
 	return site, nil
 }
 
-func (s *Site) describe(ctx context.Context, session *example.Session, openAPI *document, k kind) (*page, error) {
+// describe makes a kind's page. The built-in kinds of a group and version share their OpenAPI.
+func (s *Site) describe(ctx context.Context, fresh *example.Session, k kind, builtIn map[string]*document) (*page, error) {
+	writer, err := newExampleWriter(ctx, fresh, k)
+	if err != nil {
+		return nil, err
+	}
+	defer writer.close(ctx)
+	openAPI := builtIn[k.prefix()]
+	if openAPI == nil || k.definition != nil {
+		openAPI = new(document)
+		if err := getJSON(ctx, writer.bare.Session, "/openapi/v3"+k.prefix(), openAPI); err != nil {
+			return nil, err
+		}
+		openAPI.dropZeroDefaults()
+	}
+	if k.definition == nil {
+		builtIn[k.prefix()] = openAPI
+	}
 	root, ok := openAPI.schemaOf(groupVersionKind{k.Group, k.Version, k.Kind})
 	if !ok {
 		return nil, errors.New("the cluster's OpenAPI has no schema for it")
+	}
+	p := &page{Kind: &entry{kind: k}}
+	if k.definition != nil {
+		version, components := k.definition.version(k.Version), openAPI.Components.Schemas
+		components[root.reference()] = version.schemaOver(components[root.reference()])
+		p.Kind.Deprecation, p.Notes = version.deprecation(), k.definition.notes(version)
 	}
 	tables := &types{
 		components: openAPI.Components.Schemas,
@@ -136,9 +171,7 @@ func (s *Site) describe(ctx context.Context, session *example.Session, openAPI *
 		taken:      map[string]bool{"content": true, "fields": true, "endpoints": true, "types": true},
 	}
 	tables.name(root, "")
-	description := tables.resolve(root).Description
-	summary, _, _ := strings.Cut(description, "\n\n")
-	p := &page{Kind: &entry{k, summary}}
+	p.Kind.Summary, _, _ = strings.Cut(tables.resolve(root).Description, "\n\n")
 	for _, table := range tables.fill() {
 		if table.standard {
 			p.Others = append(p.Others, table)
@@ -146,16 +179,16 @@ func (s *Site) describe(ctx context.Context, session *example.Session, openAPI *
 			p.Fields = append(p.Fields, table)
 		}
 	}
-	var err error
 	if p.Endpoints, err = openAPI.endpoints(k, tables); err != nil {
 		return nil, err
 	}
 	p.Others = append(p.Others, tables.fill()...)
 
-	writer := &exampleWriter{kind: k, page: tables, root: root, samples: session, files: map[string][]byte{}}
+	writer.page, writer.root = tables, root
 	if err := writer.prepare(ctx); err != nil {
 		return nil, err
 	}
+	s.Warnings = append(s.Warnings, writer.warnings...)
 	if writer.refusal != nil {
 		s.Warnings = append(s.Warnings, fmt.Sprintf(
 			"the examples of %s %s show refusals, for want of a valid object: add one to the files of -f (%v)",
@@ -183,19 +216,12 @@ func (s *Site) describe(ctx context.Context, session *example.Session, openAPI *
 		// An operation that connects to a container is always refused, and its answer says why.
 		if code := operation.Example.Expect; code >= 300 && operation.spec.Action != "connect" && writer.refusal == nil {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("the example of %s %s shows a refusal (%d)", operation.Method, operation.Path, code))
+		} else if operation.Example.IsIdle {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("the example of %s %s changes nothing", operation.Method, operation.Path))
 		}
 	}
 	for name, data := range writer.files {
 		s.Files[path.Join(k.GroupVersion(), name)] = data
 	}
 	return p, nil
-}
-
-// sentence makes a heading of a description such as "watch changes to a Pod. deprecated: use the list".
-func sentence(description string) string {
-	first, _, _ := strings.Cut(description, ". ")
-	for _, letter := range first {
-		return string(unicode.ToUpper(letter)) + first[len(string(letter)):]
-	}
-	return ""
 }

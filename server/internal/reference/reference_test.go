@@ -11,7 +11,6 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/kubepen/kubepen/core/kubepentest/manifests"
-	"github.com/kubepen/kubepen/server/internal/check"
 	"github.com/kubepen/kubepen/server/internal/reference"
 )
 
@@ -103,15 +102,7 @@ func TestNoLinkIsDeadAndEachExampleRuns(t *testing.T) {
 		}
 	}
 
-	folder := t.TempDir()
-	if err := site.Write(folder); err != nil {
-		t.Fatal(err)
-	}
-	var out strings.Builder
-	summary, err := check.Run(t.Context(), &out, []string{folder}, check.Options{})
-	if err != nil || summary.Problems > 0 || summary.Examples != site.Examples {
-		t.Errorf("%+v of %d examples, error %v:\n%s", summary, site.Examples, err, &out)
-	}
+	written(t, site, t.TempDir())
 }
 
 func TestTheOperatorsPageHasAllOfItsReference(t *testing.T) {

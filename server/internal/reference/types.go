@@ -1,7 +1,6 @@
 package reference
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
@@ -10,63 +9,12 @@ import (
 	"strings"
 )
 
-// schema is the part of an OpenAPI schema that a page shows.
-type schema struct {
-	Ref                  string `json:"$ref"`
-	AllOf, OneOf         []*schema
-	Type, Format         string
-	Description, Pattern string
-	Properties           map[string]*schema
-	Required             []string
-	Items                *schema
-	AdditionalProperties values
-	Default              json.RawMessage
-	Enum                 []json.RawMessage
-	Nullable             bool
-
-	Minimum, Maximum, MultipleOf       json.Number
-	ExclusiveMinimum, ExclusiveMaximum bool
-	MinLength, MaxLength               json.Number
-	MinItems, MaxItems                 json.Number
-	MinProperties, MaxProperties       json.Number
-
-	IntOrString  bool               `json:"x-kubernetes-int-or-string"`
-	KeepsUnknown bool               `json:"x-kubernetes-preserve-unknown-fields"`
-	ListType     string             `json:"x-kubernetes-list-type"`
-	ListKeys     []string           `json:"x-kubernetes-list-map-keys"`
-	Rules        []rule             `json:"x-kubernetes-validations"`
-	Kinds        []groupVersionKind `json:"x-kubernetes-group-version-kind"`
-}
-
-type rule struct{ Rule, Message string }
-
-type groupVersionKind struct{ Group, Version, Kind string }
-
-// values is the schema of a map's values, which OpenAPI may also give as true or false.
-type values struct{ *schema }
-
-func (v *values) UnmarshalJSON(data []byte) error {
-	if data[0] != '{' {
-		return nil
-	}
-	v.schema = new(schema)
-	return json.Unmarshal(data, v.schema)
-}
-
-// reference gives the name of the component that a schema stands for, or "".
-func (s *schema) reference() string {
-	if s.Ref == "" && len(s.AllOf) == 1 {
-		return s.AllOf[0].reference()
-	}
-	return strings.TrimPrefix(s.Ref, "#/components/schemas/")
-}
-
 // Type is one table of fields: a named component, or an object that is declared in place.
 type Type struct {
 	ID, Title, Description string
-	Rules                  []rule
-	Fields                 []Field
-	schema                 *schema
+	Limits
+	Fields []Field
+	schema *schema
 	// standard is set for what all kinds share, such as ObjectMeta.
 	standard bool
 }
@@ -76,13 +24,8 @@ type Field struct {
 	ID, Name, Description string
 	Type                  TypeName
 	Required              bool
-	Facts                 []Fact
-	Values                []string
-	Rules                 []rule
+	Limits
 }
-
-// Fact is a default or a bound.
-type Fact struct{ Name, Value string }
 
 // TypeName is such as "[]Container". Link is the id of the table of Name, when it has one.
 type TypeName struct{ Prefix, Name, Link string }
@@ -156,10 +99,12 @@ func (t *types) fill() []*Type {
 	start := t.filled
 	for ; t.filled < len(t.tables); t.filled++ {
 		table := t.tables[t.filled]
-		table.Description, table.Rules = table.schema.Description, table.schema.Rules
+		table.Description = table.schema.Description
+		table.addRules(table.schema, "")
 		parent := table.Title
 		if t.filled == 0 {
 			parent = "" // The kind's own fields are ".spec" and ".status".
+			table.addValues(table.schema, "")
 		}
 		for _, name := range slices.Sorted(maps.Keys(table.schema.Properties)) {
 			field := t.field(table.schema.Properties[name], parent+"."+name)
@@ -179,13 +124,10 @@ func (t *types) field(s *schema, place string) Field {
 		field.Description = t.resolve(s).Description
 	}
 	// A list's or a map's own bounds come first, then those of each of its items.
-	for each := ""; s != nil; each = "each: " {
-		field.Facts = append(field.Facts, s.facts(each)...)
-		for _, value := range s.Enum {
-			field.Values = append(field.Values, string(value))
-		}
+	for each := ""; s != nil; each += "each: " {
+		field.addValues(s, each)
 		if len(s.Properties) == 0 { // An object's rules stand above its own table.
-			field.Rules = append(field.Rules, s.Rules...)
+			field.addRules(s, each)
 		}
 		if s.Items != nil {
 			s = s.Items
@@ -194,39 +136,4 @@ func (t *types) field(s *schema, place string) Field {
 		}
 	}
 	return field
-}
-
-func (s *schema) facts(prefix string) []Fact {
-	word := func(condition bool, yes, no string) string {
-		if condition {
-			return yes
-		}
-		return no
-	}
-	all := []Fact{
-		// The built-in kinds declare the zero value of every struct and required string as a default.
-		{"default", word(slices.Contains([]string{"{}", `""`}, string(s.Default)), "", string(s.Default))},
-		{"format", word(s.Format == "int-or-string", "", s.Format)},
-		{"pattern", s.Pattern},
-		{word(s.ExclusiveMinimum, "above", "minimum"), s.Minimum.String()},
-		{word(s.ExclusiveMaximum, "below", "maximum"), s.Maximum.String()},
-		{"multiple of", s.MultipleOf.String()},
-		{"min length", s.MinLength.String()},
-		{"max length", s.MaxLength.String()},
-		{"min items", s.MinItems.String()},
-		{"max items", s.MaxItems.String()},
-		{"min keys", s.MinProperties.String()},
-		{"max keys", s.MaxProperties.String()},
-		{"list type", s.ListType},
-		{"keyed by", strings.Join(s.ListKeys, ", ")},
-		{"may be", word(s.Nullable, "null", "")},
-		{"unknown fields", word(s.KeepsUnknown, "kept", "")},
-	}
-	var facts []Fact
-	for _, fact := range all {
-		if fact.Value != "" {
-			facts = append(facts, Fact{prefix + fact.Name, fact.Value})
-		}
-	}
-	return facts
 }

@@ -1,0 +1,1 @@
+- {op: add, path: /metadata/labels, value: {owner: us}}

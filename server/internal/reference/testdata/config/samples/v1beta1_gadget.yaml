@@ -1,0 +1,6 @@
+apiVersion: example.com/v1beta1
+kind: Gadget
+metadata:
+  name: scaffolded
+spec:
+  # Add fields here
