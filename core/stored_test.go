@@ -48,6 +48,12 @@ func TestAStoredClusterGainsTheNewDefaultsOnce(t *testing.T) {
 	}
 }
 
+func TestTheSampleOfSnapshotVersion2Opens(t *testing.T) {
+	s := newSession(t, repeatable())
+	s.restore(readSample(t, "snapshot-v2.json")).ok()
+	s.wantFurnished()
+}
+
 func TestAFullJournalOpensWithoutTheNewDefaults(t *testing.T) {
 	journal := sampleJournal(t)
 	journal.setFull(true)
@@ -82,8 +88,15 @@ func TestWhatVersion1NeverValidatedOpensWhole(t *testing.T) {
 			wantSame(t, "the user's own APIService", "yes", s.get(apiServicesPath + "/v1.apps").object().GetLabels()["mine"])
 
 			policy := registryPath + "validatingadmissionpolicies/unfinished"
+			warnings := s.send(http.MethodPost, configMapsPath, configMapJSON("a", "")).ok().warnings()
+			for _, inert := range []string{"no-side-effects", "unfinished"} {
+				if !strings.Contains(warnings, inert+`\" is invalid, and has no effect`) {
+					t.Errorf("want a warning of %s, got:\n%s", inert, warnings)
+				}
+			}
 			s.merge(policy, `{"metadata":{"labels":{"a":"b"}}}`).refused(422, "compilation failed")
-			s.merge(policy, `{"spec":{"validations":[{"expression":"true"}]}}`).ok()
+			s.merge(policy, `{"spec":{"validations":[{"expression":"false","message":"now in force"}]}}`).ok()
+			s.send(http.MethodPost, configMapsPath, configMapJSON("b", "")).refused(422, "now in force")
 			for _, held := range []string{registryPath + "validatingwebhookconfigurations/no-side-effects", apiServicesPath + "/misnamed"} {
 				s.merge(held, `{"metadata":{"labels":{"a":"b"}}}`).refused(422)
 				s.send(http.MethodDelete, held, "").ok()
