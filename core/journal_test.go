@@ -34,7 +34,7 @@ func TestTheCommittedSamplesOpen(t *testing.T) {
 			s.send(http.MethodDelete, "/apis/rbac.authorization.k8s.io/v1/"+path, "").ok()
 		}
 		records, _ := json.MarshalIndent(journal.records, "", " ")
-		for name, data := range map[string][]byte{"testdata/journal-v2.json": records, "testdata/snapshot-v1.json": snapshot} {
+		for name, data := range map[string][]byte{"testdata/journal-v2.json": records, "testdata/snapshot-v2.json": snapshot} {
 			if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
 				if err := os.WriteFile(name, append(data, '\n'), 0o644); err != nil {
 					t.Fatal(err)
@@ -53,9 +53,11 @@ func TestTheCommittedSamplesOpen(t *testing.T) {
 	s.get(configMapsPath + "/" + generatedConfigMap(s, "sample").object().GetName()).ok()
 	wantSame(t, "the revision after the sample's request is sent again", revision, s.revision())
 
-	s = newSession(t, repeatable())
-	s.restore(readSample(t, "snapshot-v1.json")).ok()
-	s.wantFurnished()
+	for _, name := range []string{"snapshot-v1.json", "snapshot-v2.json"} {
+		s = newSession(t, repeatable())
+		s.restore(readSample(t, name)).ok()
+		s.wantFurnished()
+	}
 }
 
 func sampleJournal(t testing.TB) *mapJournal { return journalIn(t, "journal-v1.json") }

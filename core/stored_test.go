@@ -1,7 +1,6 @@
 package core_test
 
 import (
-	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
@@ -48,12 +47,6 @@ func TestAStoredClusterGainsTheNewDefaultsOnce(t *testing.T) {
 	}
 }
 
-func TestTheSampleOfSnapshotVersion2Opens(t *testing.T) {
-	s := newSession(t, repeatable())
-	s.restore(readSample(t, "snapshot-v2.json")).ok()
-	s.wantFurnished()
-}
-
 func TestAFullJournalOpensWithoutTheNewDefaults(t *testing.T) {
 	journal := sampleJournal(t)
 	journal.setFull(true)
@@ -65,7 +58,7 @@ func TestAFullJournalOpensWithoutTheNewDefaults(t *testing.T) {
 
 // The lax samples hold what version 1 took and the API no longer does, and an object that outlived its namespace.
 func laxClusters(t *testing.T) map[string]session {
-	journal := laxJournal(t)
+	journal := journalIn(t, "journal-v1-lax.json")
 	opened, restored, again := newSession(t, journal.options()), newSession(t, repeatable()), newSession(t, repeatable())
 	warnings := restored.restore(readSample(t, "snapshot-v1-lax.json")).ok().warnings()
 	for _, part := range []string{`\"no-side-effects\" is invalid`, `\"unfinished\" is invalid`, `\"misnamed\" is invalid`, "the namespace forced is gone"} {
@@ -106,7 +99,7 @@ func TestWhatVersion1NeverValidatedOpensWhole(t *testing.T) {
 		})
 	}
 
-	journal := laxJournal(t)
+	journal := journalIn(t, "journal-v1-lax.json")
 	newSession(t, journal.options()).send(http.MethodDelete, early, "").ok()
 	newSession(t, journal.copy().options()).get(early).refused(404)
 }
@@ -199,12 +192,4 @@ func TestAnOversizedSnapshotIsRefusedWithLittleMemory(t *testing.T) {
 			t.Errorf("with the length %d, the refusal took %d MiB", length, taken/mebibyte)
 		}
 	}
-}
-
-func laxJournal(t testing.TB) *mapJournal {
-	journal := &mapJournal{}
-	if err := json.Unmarshal([]byte(readSample(t, "journal-v1-lax.json")), &journal.records); err != nil {
-		t.Fatal(err)
-	}
-	return journal
 }
