@@ -8,7 +8,7 @@ ENVTEST_FOLDER = $$("$(CURDIR)/bin/kubepen" envtest "$(CURDIR)/.cache/envtest")
 # A cache shared with another checkout would bring back what is silenced here.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build serve test lint test-race test-clients test-envtest bench bench-envtest bench-largest test-durability test-install install package screenshot generate clean
+.PHONY: build serve test lint test-race race-build test-clients test-envtest bench bench-envtest bench-largest test-durability test-install install package screenshot generate clean
 
 build: node_modules
 	go run ./server/buildsite
@@ -29,8 +29,12 @@ lint: node_modules $(GOLANGCI_LINT)
 	npx tsc -p web
 
 test-race:
-	go test -race ./core -run 'Linearizable|Racing|ListPlus|Bookmark|Closing|ChangedDefinition'
-	go test -race ./core/kubepentest
+	go test -race ./core -run 'Linearizable|Racing|ListPlus|Bookmark|Closing|ChangedDefinition|Webhook|Converted|TimesOut|NeverReads'
+	go test -race ./core/internal/store ./core/internal/controllers ./core/kubepentest
+
+# Compiles what test-race needs, which is most of its time.
+race-build:
+	go test -race -vet=off -run '^$$' ./core ./core/internal/store ./core/internal/controllers ./core/kubepentest
 
 test-clients: build
 	cd examples/clients && npm ci --ignore-scripts && ../../bin/kubepen api --controllers all -- go test -count=1 -timeout 30m .

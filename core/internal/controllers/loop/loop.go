@@ -2,7 +2,7 @@
 // off in short transactions.
 //
 // Controllers run one at a time, in an order that depends only on the cluster's history. Each sees the latest
-// objects, so none needs a cache or can meet a conflict. All that a loop remembers comes from the objects,
+// objects, so none needs a cache or can meet a conflict. All that a loop remembers comes from the store,
 // so a new loop carries on wherever the last one was cut off.
 package loop
 
