@@ -11,6 +11,8 @@ export interface Metadata {
   resourceVersion: string;
   generation?: number;
   deletionTimestamp?: string;
+  deletionGracePeriodSeconds?: number;
+  finalizers?: string[];
   labels?: Record<string, string>;
   ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string }[];
   managedFields?: { manager?: string; operation: string; subresource?: string; fieldsV1?: unknown }[];
@@ -28,7 +30,7 @@ export interface Status {
   status?: string;
   code?: number;
   message?: string;
-  details?: { causes?: { field?: string; message?: string }[] };
+  details?: { causes?: { field?: string; message?: string; reason?: string }[] };
 }
 
 export const acceptTable = "application/json;as=Table;g=meta.k8s.io;v=v1";
@@ -53,8 +55,8 @@ export async function readJson<T>(answer: Response | Promise<Response>): Promise
 }
 
 /** The object at a path, or undefined if the server gives none. */
-export async function findObject(fetch: Fetch, path: string): Promise<ApiObject | undefined> {
-  const response = await fetch(path);
+export async function findObject(fetch: Fetch, path: string, init?: RequestInit): Promise<ApiObject | undefined> {
+  const response = await fetch(path, init);
   const value = jsonValue(await response.text()) as ApiObject | undefined;
   return response.ok && value?.metadata?.name ? value : undefined;
 }

@@ -45,6 +45,7 @@ interface Declared {
 const actions = ["post", "list", "get", "put", "patch", "delete", "deletecollection", "connect"];
 const resourceTemplate =
   /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/\{namespace\})?\/([^/]+)(?:\/\{name\}\/?(.*))?$/;
+const scaleKind = { group: "autoscaling", version: "v1", kind: "Scale" };
 const known = new WeakMap<OpenApi, Operation[]>();
 
 function operationsAt(document: OpenApi, template: string, item: Record<string, unknown>): Operation[] {
@@ -72,7 +73,8 @@ function operationsAt(document: OpenApi, template: string, item: Record<string, 
       plural,
       subresource,
       description: declared.description ?? "",
-      subject: declared["x-kubernetes-group-version-kind"],
+      // A custom kind's document names the kind itself for its scale too.
+      subject: subresource === "scale" ? scaleKind : declared["x-kubernetes-group-version-kind"],
       pathParameters: parameters("path").sort(
         (a, b) => template.indexOf(`{${a.name}}`) - template.indexOf(`{${b.name}}`),
       ),

@@ -20,7 +20,7 @@ import {
 import { tags } from "@lezer/highlight";
 import type { Field } from "../api/schema.ts";
 import { looksLikeJson } from "../formats/text.ts";
-import type { Remark } from "../request/exchange.ts";
+import type { Remark } from "../request/remarks.ts";
 import { complete, explain } from "./assist.ts";
 import { offsetOf, parseTree } from "./positions.ts";
 
@@ -48,7 +48,7 @@ class RemarkWidget extends WidgetType {
 
   override toDOM(): HTMLElement {
     const { severity, message, field } = this.remark;
-    const textContent = field && severity === "error" ? `${field}: ${message}` : message;
+    const textContent = field && !field.startsWith("[") && severity === "error" ? `${field}: ${message}` : message;
     return Object.assign(document.createElement("div"), { className: `remark ${severity}`, textContent });
   }
 }

@@ -2,6 +2,7 @@
 // on text that is still being typed.
 
 import { isMap, isNode, isScalar, isSeq, parseDocument } from "yaml";
+import { pointerSteps } from "../formats/text.ts";
 
 export type Path = (string | number)[];
 
@@ -49,8 +50,21 @@ export function keyAt(node: unknown, offset: number, above: Path = []): Place | 
   return keyAt(value, offset, path);
 }
 
+/** Whether a list item is the one that an apply names by its keys, as in `port=80,protocol="TCP"`, or as `="a"`. */
+function hasKeys(item: unknown, keys: string): boolean {
+  const pairs = [...keys.matchAll(/(\w*)=("(?:[^"\\]|\\.)*"|[^,]*)/g)].map(([, key, text]) => {
+    const node = key && isMap(item) ? item.get(key, true) : item;
+    // A key that the body leaves out has its default.
+    return isScalar(node) ? JSON.stringify(node.value) === text : undefined;
+  });
+  return pairs.includes(true) && !pairs.includes(false);
+}
+
 /** What is left of a field's name after a step, or undefined if it does not start with that step. */
-function after(field: string, step: string | number): string | undefined {
+function after(field: string, step: string | number, item?: unknown): string | undefined {
+  const keyed = /^\[(\w*=(?:"(?:[^"\\]|\\.)*"|[^\]"])*)\]/.exec(field);
+  if (keyed && typeof step === "number")
+    return hasKeys(item, keyed[1] ?? "") ? field.slice(keyed[0].length) : undefined;
   // The server writes a key of a map now as `[key]` and now as `.key`, and a key may hold dots itself.
   const written = [`[${step}]`, `.${step}`].find(
     (form) => field.startsWith(form) && /^([.[]|$)/.test(field.slice(form.length)),
@@ -61,7 +75,7 @@ function after(field: string, step: string | number): string | undefined {
 function descend(node: unknown, field: string): number | undefined {
   const [best] = entriesOf(node)
     .flatMap((entry) => {
-      const rest = after(field, entry.step);
+      const rest = after(field, entry.step, entry.value);
       return rest === undefined ? [] : { entry, rest };
     })
     .sort((a, b) => a.rest.length - b.rest.length);
@@ -71,16 +85,17 @@ function descend(node: unknown, field: string): number | undefined {
 /** In a JSON patch, the last operation on the field or on something above it. */
 function operationOn(node: unknown, field: string): number | undefined {
   return entriesOf(node).findLast(({ value }) => {
-    const steps = isMap(value) ? String(value.get("path")).split("/").slice(1) : [];
-    const unescaped = steps
-      .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"))
-      .filter((step) => step !== "-");
-    return unescaped.reduce<string | undefined>((rest, step) => rest && after(rest, step), field) !== undefined;
+    const steps = isMap(value) && value.get("op") !== "test" ? pointerSteps(value.get("path")) : undefined;
+    return (
+      steps
+        ?.filter((step) => step !== "-")
+        .reduce<string | undefined>((rest, step) => rest && after(rest, step), field) !== undefined
+    );
   })?.from;
 }
 
 /** Where a field that the server names stands in the text, or else the nearest field above it that is there. */
 export function offsetOf(tree: unknown, field: string): number {
-  const dotted = field.startsWith("[") ? field : `.${field}`;
-  return (isSeq(tree) ? operationOn(tree, dotted) : descend(tree, dotted)) ?? 0;
+  if (field.startsWith("[")) return descend(tree, field) ?? 0;
+  return (isSeq(tree) ? operationOn(tree, `.${field}`) : descend(tree, `.${field}`)) ?? 0;
 }

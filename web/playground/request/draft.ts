@@ -2,7 +2,10 @@
 // parameters, so the history, tours and share links need to hold nothing else.
 
 import { isRecord } from "../../answers/diff.ts";
-import { jsonValue, parseBody } from "../formats/text.ts";
+import { headerBytes } from "../../hosts/headers.ts";
+import { addressOf } from "../api/paths.ts";
+import { jsonValue, parseBody, secondDocument, syntaxFault } from "../formats/text.ts";
+import { checkIdentity, identityHeaders } from "./identity.ts";
 
 export interface Draft {
   method: string;
@@ -23,9 +26,19 @@ export const patchTypes = {
 };
 
 /** The headers that the console has a control for. A link can set no other, so none is ever sent unseen. */
-const headerNames = ["Content-Type", "Accept", "Authorization", "Impersonate-User", "Impersonate-Group"];
+const headerNames = ["Content-Type", "Accept", ...identityHeaders];
 
 export const fieldManager = "playground";
+
+/** A body that cannot be sent as it is. */
+export class BodyError extends Error {
+  constructor(
+    message: string,
+    readonly line: number,
+  ) {
+    super(message);
+  }
+}
 
 export function isDraft(value: unknown): value is Draft {
   return (
@@ -43,9 +56,16 @@ export const pathnameOf = (path: string) => path.replace(/\?.*/s, "");
 export const queryOf = (path: string) => new URLSearchParams(path.slice(pathnameOf(path).length));
 export const patchTypeOf = (draft: Draft) => draft.headers["Content-Type"] ?? patchTypes.merge;
 export const isApply = (draft: Draft) => draft.method === "PATCH" && patchTypeOf(draft) === patchTypes.apply;
+export const isJsonPatch = (draft: Draft) => draft.method === "PATCH" && patchTypeOf(draft) === patchTypes.json;
 
 /** Whether the server takes a query parameter as true: it does for any value but these two. */
 export const isSet = (path: string, name: string) => !/^(0|false)$/i.test(queryOf(path).get(name) ?? "false");
+
+/** The server answers `watch=true` on one object's path with the object alone. */
+export function isWatch({ method, path }: Draft): boolean {
+  const address = method === "GET" ? addressOf(pathnameOf(path)) : undefined;
+  return Boolean(address && (address.watches || (!address.name && isSet(path, "watch"))));
+}
 
 /** The path with a query parameter set, or removed if the value is empty. */
 export function withQuery(path: string, name: string, value: string): string {
@@ -66,6 +86,7 @@ export function toWire(draft: Draft): Draft {
   }
   const blank = /\{(\w+)\}/.exec(pathnameOf(typed));
   if (blank) throw new Error(`Fill in the path parameter “${blank[1]}”.`);
+  checkIdentity(draft.headers);
 
   let path = url.pathname + url.search;
   // Without this, the server would name the manager after the browser: "Mozilla".
@@ -80,6 +101,12 @@ export function toWire(draft: Draft): Draft {
     Object.entries(draft.headers).filter(([name, text]) => text && name !== "Content-Type"),
   );
   let body = takesBody(method) && draft.body.trim() ? draft.body : "";
+  // The server would answer for the first document, and not read the others.
+  const second = addressOf(url.pathname) && secondDocument(body);
+  if (second) {
+    const advice = "A request takes one. Send them one by one, or paste them all under Import manifests.";
+    throw new BodyError(`The body has a second document, on line ${second}. ${advice}`, second);
+  }
   const isJson = jsonValue(body) !== undefined;
   if (method === "PATCH") {
     headers["Content-Type"] = patchTypeOf(draft);
@@ -90,11 +117,18 @@ export function toWire(draft: Draft): Draft {
   return { method, path, headers, body };
 }
 
+/** The options of fetch for a request as `toWire` gives it. */
+export function initOf({ method, headers, body }: Draft) {
+  const bytes = Object.entries(headers).map(([name, text]) => [name, headerBytes(text)]);
+  return { method, headers: Object.fromEntries(bytes) as Draft["headers"], body: body || undefined };
+}
+
 export function asJson(body: string): string {
   if (jsonValue(body) !== undefined) return body;
   try {
     return JSON.stringify(parseBody(body));
   } catch (cause) {
-    throw new Error(`The body is neither YAML nor JSON. ${(cause as Error).message.replace(/:?\n.*/s, ".")}`);
+    const { line, message } = syntaxFault(body) ?? { line: 1, message: (cause as Error).message };
+    throw new BodyError(`The body is neither YAML nor JSON, on line ${line}. ${message}`, line);
   }
 }

@@ -2,12 +2,14 @@
 
 import { fetchBuiltIn } from "../../hosts/assets.ts";
 import { sharePrefix } from "../formats/share.ts";
+import { tours } from "../tours/index.ts";
 import { Catalog } from "./catalog.ts";
 import { Controllers } from "./controllers.ts";
 import { History } from "./history.ts";
 import { Importer } from "./importer.ts";
 import { Route } from "./route.ts";
 import { Session } from "./session.ts";
+import { TourRun } from "./tour.ts";
 import { Workbench } from "./workbench.ts";
 
 export const session = new Session();
@@ -15,8 +17,13 @@ export const route = new Route();
 export const catalog = new Catalog(fetchBuiltIn, session.fetch);
 export const requestHistory = new History(!session.link);
 export const workbench = new Workbench(session.fetch, requestHistory);
-export const importer = new Importer(session.fetch);
+export const importer = new Importer(session);
 export const controllers = new Controllers(session.fetch);
+export const tourRuns = tours.map((tour) => new TourRun(session.fetch, workbench, tour, !session.link));
+
+session.addEventListener("replaced", () => {
+  for (const run of tourRuns) run.forget();
+});
 
 /** Starts the cluster. A link's request is only opened: nothing that a link holds is sent without a click. */
 export const start = () =>

@@ -1,6 +1,7 @@
 // The requests that were sent, newest first.
 
 import { type Draft, isDraft } from "../request/draft.ts";
+import { followStored, store } from "./storage.ts";
 import { Store } from "./store.ts";
 
 export interface Sent {
@@ -20,31 +21,20 @@ export class History extends Store {
   constructor(private readonly stored: boolean) {
     super();
     if (!stored) return;
-    addEventListener("storage", (event) => event.key === key && this.#load());
-    this.#load();
-  }
-
-  #load(): void {
-    try {
-      this.entries = (JSON.parse(localStorage.getItem(key) ?? "[]") as Sent[]).filter((entry) => isDraft(entry.draft));
-    } catch {
-      // Storage is denied or unreadable, and this tab's own entries still serve.
-    }
-    this.changed();
+    followStored<Sent[]>(key, (entries) => {
+      this.entries = (entries ?? []).filter((entry) => isDraft(entry.draft));
+      this.changed();
+    });
   }
 
   #save(entries: Sent[]): void {
     this.entries = entries.slice(0, keptRequests);
     this.changed();
-    if (!this.stored) return;
-    try {
-      localStorage.setItem(
+    if (this.stored)
+      store(
         key,
-        JSON.stringify(this.entries.filter(({ draft }) => draft.body.length <= longestStoredBody)),
+        this.entries.filter(({ draft }) => draft.body.length <= longestStoredBody),
       );
-    } catch {
-      // Storage is denied or full, which must not fail the request that was just answered.
-    }
   }
 
   add(draft: Draft, code: number): void {

@@ -1,7 +1,8 @@
-// Applies the manifests that a user pastes, picks or drops.
+// Applies the manifests, or loads the snapshot, that a user pastes, picks or drops.
 
 import { readWarnings } from "../../answers/warnings.ts";
-import { type ApiObject, type Fetch, messageOf, readJson } from "../api/client.ts";
+import { type ApiObject, messageOf, readJson } from "../api/client.ts";
+import type { Session } from "./session.ts";
 import { Store } from "./store.ts";
 
 export interface Outcome {
@@ -11,6 +12,8 @@ export interface Outcome {
   objects: ApiObject[];
   warnings: string[];
   error: string;
+  /** The name of the snapshot that was loaded. */
+  restored?: string;
 }
 
 export class Importer extends Store {
@@ -19,12 +22,35 @@ export class Importer extends Store {
   busy = false;
   outcome: Outcome | undefined;
 
-  constructor(private readonly fetch: Fetch) {
+  constructor(private readonly session: Session) {
     super();
+    // What was applied is gone with the objects.
+    session.addEventListener("replaced", () => this.#report(undefined));
+  }
+
+  #report(outcome: Partial<Outcome> | undefined): void {
+    this.outcome = outcome && { pasted: false, dryRun: false, objects: [], warnings: [], error: "", ...outcome };
+    this.changed();
+  }
+
+  async #run(work: () => Promise<Partial<Outcome>>, pasted = false): Promise<void> {
+    this.busy = true;
+    this.#report(undefined);
+    const outcome = await work().catch((error) => ({ error: messageOf(error) }));
+    this.busy = false;
+    this.#report({ pasted, ...outcome });
+  }
+
+  refuse(error: string): void {
+    this.#report({ error });
+  }
+
+  restore(snapshot: File): Promise<void> {
+    return this.#run(() => this.session.restore(snapshot).then(() => ({ restored: snapshot.name })));
   }
 
   /** Files are sent as the bytes that they are: the server reads every encoding. */
-  async apply(source: string | File[], dryRun = false): Promise<void> {
+  apply(source: string | File[], dryRun = false): Promise<void> {
     const pasted = typeof source === "string";
     const files = new FormData();
     if (!pasted) for (const file of source) files.append("file", file);
@@ -32,22 +58,11 @@ export class Importer extends Store {
       namespace: this.namespace.trim() || "default",
       ...(dryRun && { dryRun: "All" }),
     });
-    const outcome: Outcome = { pasted, dryRun, objects: [], warnings: [], error: "" };
-    this.busy = true;
-    this.outcome = undefined;
-    this.changed();
-    try {
-      const response = await this.fetch(`/_kubepen/manifests?${query}`, {
-        method: "POST",
-        body: pasted ? source : files,
-      });
-      outcome.warnings = readWarnings(response);
-      outcome.objects = (await readJson<{ items: ApiObject[] | null }>(response)).items ?? [];
-    } catch (error) {
-      outcome.error = messageOf(error);
-    }
-    this.busy = false;
-    this.outcome = outcome;
-    this.changed();
+    return this.#run(async () => {
+      const init = { method: "POST", body: pasted ? source : files };
+      const response = await this.session.fetch(`/_kubepen/manifests?${query}`, init);
+      const { items } = await readJson<{ items: ApiObject[] | null }>(response);
+      return { dryRun, warnings: readWarnings(response), objects: items ?? [] };
+    }, pasted);
   }
 }

@@ -1,6 +1,7 @@
 // The page that the address's fragment names, and the fragment of each page.
 
 import type { Kind } from "../api/discovery.ts";
+import { decodeSegment } from "../api/paths.ts";
 import { Store } from "./store.ts";
 
 export const linkTo = (...segments: string[]) => `#/${segments.map(encodeURIComponent).join("/")}`;
@@ -10,15 +11,6 @@ export const kindLink = (kind: Kind, ...rest: string[]) =>
 
 export const objectLink = (kind: Kind, { name, namespace }: { name: string; namespace?: string }) =>
   kindLink(kind, "objects", ...(namespace ? [namespace] : []), name);
-
-/** Undoes percent-encoding. Text that is not well formed, as while someone types it, is left as it is. */
-export function decodeSegment(segment: string): string {
-  try {
-    return decodeURIComponent(segment);
-  } catch {
-    return segment;
-  }
-}
 
 export class Route extends Store {
   segments: string[] = [];

@@ -7,11 +7,13 @@ import { type Shared, sharePrefix, unpackShare } from "../formats/share.ts";
 import { Store } from "./store.ts";
 
 const modes = ["none", "lifecycle", "all"] as const;
+const replaces = /^(POST \/_kubepen\/reset|PUT \/_kubepen\/snapshot)\b/;
 
 /** The link that the current entry of the tab's history belongs to, or "". */
 const linkOfEntry = (): string | undefined =>
   location.hash.startsWith(sharePrefix) ? location.hash : history.state?.link;
 
+/** Besides `change`, it reports `replaced` when this tab or another has reset the cluster or loaded a snapshot. */
 export class Session extends Store {
   /** The fragment of the share link that this tab shows, or "" on the visitor's own cluster. */
   readonly link = linkOfEntry() ?? "";
@@ -19,6 +21,7 @@ export class Session extends Store {
   progress: { loaded: number; total: number } | undefined;
   error = "";
 
+  #tabs = new BroadcastChannel(`kubepen-playground ${new URL(".", location.href).pathname}`);
   #started: (cluster: Cluster) => void = () => {};
   #ready = new Promise<Cluster>((resolve) => {
     this.#started = resolve;
@@ -30,13 +33,34 @@ export class Session extends Store {
     const mark = () => history.replaceState({ link: this.link }, "");
     addEventListener("hashchange", () => ((linkOfEntry() ?? this.link) === this.link ? mark() : location.reload()));
     mark();
+    this.#tabs.onmessage = () => this.isPrivate || this.dispatchEvent(new Event("replaced"));
+  }
+
+  /** Whether the cluster is this tab's alone, and ends with it. */
+  get isPrivate(): boolean {
+    return Boolean(this.link) || this.cluster?.shared === false;
   }
 
   /** Waits for the engine, however many tries its download takes. */
-  readonly fetch: Fetch = async (path, init) => (await this.#ready).fetch(path, init);
+  readonly fetch: Fetch = async (path, init) => {
+    const response = await (await this.#ready).fetch(path, init);
+    // Here, so that it is also noticed of a request that was written in the console.
+    if (response.ok && replaces.test(`${init?.method} ${path}`)) this.#replaced();
+    return response;
+  };
 
   async reset(): Promise<void> {
     await (await this.#ready).reset();
+    this.#replaced();
+  }
+
+  async restore(snapshot: Blob): Promise<void> {
+    await succeeded(this.fetch("/_kubepen/snapshot", { method: "PUT", body: snapshot }));
+  }
+
+  #replaced(): void {
+    if (!this.isPrivate) this.#tabs.postMessage("replaced");
+    this.dispatchEvent(new Event("replaced"));
   }
 
   /** Starts the cluster, or tries again. `opened` gets a link's contents before the engine is loaded. */

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import axe from "axe-core";
 import { openSite } from "../../test/browser.mjs";
-import { configMap, configMaps, sees, User } from "./user.mjs";
+import { configMap, configMaps, counts, sees, User } from "./user.mjs";
 
 const user = await User.forFile(await openSite());
 const { page, main } = user;
@@ -99,6 +99,69 @@ test("the keyboard alone sends a request, leaves the editor, and walks a tour", 
   await sees(user.answer, "already exists");
   await enter("button", "Headers");
   await sees(user.answer, "content-type");
+});
+
+test("the keyboard keeps its place, and has Create at hand after a search", async () => {
+  const focused = (selector) => page.locator(`${selector}:focus-within`).waitFor();
+  for (const width of [1280, 360]) {
+    await page.setViewportSize({ width, height: 800 });
+    await user.go("#/");
+    await user.press("Search kinds and fields");
+    await page.keyboard.insertText("pod image");
+    await page.getByRole("option", { name: "Pod spec.containers.image string", selected: true }).waitFor();
+    await page.keyboard.press("Enter");
+    await focused(".field.target");
+    // The description has a link.
+    for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+    await focused("kp-console");
+    await sees(user.body, "kind: Pod");
+    await user.type(
+      user.body,
+      JSON.stringify({ metadata: { generateName: "a" }, spec: { containers: [{ name: "a", image: "a" }] } }),
+    );
+    await user.send();
+    await user.press("History");
+    await page.getByRole("button", { name: "Run again" }).first().press("Enter");
+    await user.code();
+    await focused("kp-console");
+    await user.answer.getByRole("link", { name: "Open the object" }).press("Enter");
+    await sees(main, "Stored object");
+    await focused("main");
+  }
+});
+
+test("the rollout's picture is whole and in view at each step, and so is each tab of an answer", async () => {
+  /** The text of each element that another covers, or that reaches out of the box which scrolls it. */
+  const cutOff = (selector) =>
+    page.locator(selector).evaluateAll((elements) => {
+      const isWhole = (element) => {
+        const { left, right, top, bottom } = element.getBoundingClientRect();
+        return [left + 3, right - 3].every((x) => element.contains(document.elementFromPoint(x, (top + bottom) / 2)));
+      };
+      return elements.filter((element) => !isWhole(element)).map((element) => element.textContent);
+    });
+  for (const viewport of [
+    { width: 1280, height: 800 },
+    { width: 360, height: 640 },
+  ]) {
+    await page.setViewportSize(viewport);
+    await user.go("#/tours/rollout");
+    for (const step of [1, 2]) {
+      await user.press(`Run step ${step}`);
+      await sees(main.locator(".member", { hasText: "ReplicaSet" }), step === 1 ? "3/3 ready" : "0/0 ready");
+      assert.deepEqual(await cutOff(".member, .current .primary"), []);
+    }
+    await user.go("#/kinds/apps/v1/Deployment/objects/default/tour-web");
+    await sees(main.locator(".family"), "Running");
+    assert.ok(await main.locator(".family").evaluate((box) => box.scrollWidth <= box.clientWidth));
+    await user.tryOperation(main.getByRole("button", { name: "Patch" }));
+    await user.control("Patch type").selectOption({ label: "Server-side apply" });
+    await user.send();
+    await user.answer.locator(".tabs").scrollIntoViewIfNeeded();
+    await counts(user.answer.locator(".tabs button"), 5);
+    assert.deepEqual(await cutOff(".answer .tabs button"), []);
+    await user.reset();
+  }
 });
 
 test("the theme can be switched, and the choice is kept", async () => {

@@ -6,6 +6,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { openSite, pageFetch, stopWorkers } from "../../test/browser.mjs";
+import { testKeeping } from "./keeping.mjs";
 import { configMap, configMaps, counts, definition, includesAll, sees, User } from "./user.mjs";
 
 const site = await openSite();
@@ -149,9 +150,7 @@ test("manifests are exported clean, and a snapshot brings the objects back after
   await user.press("Reset cluster");
   await user.press("Cancel", dialog);
   assert.ok(await user.exists(`${configMaps}/dropped`));
-  await user.press("Reset cluster");
-  await user.press("Reset", dialog);
-  await sees(main, "The cluster is as new.");
+  await user.reset();
   assert.equal(await user.exists(`${configMaps}/dropped`), false);
   await counts(page.getByRole("link", { name: "Widget" }), 0);
 
@@ -189,6 +188,8 @@ test("a share link opens a private copy with the open request, and leaves the vi
   assert.deepEqual([await guest.page.evaluate(() => window.ran), elsewhere], [undefined, []]);
 
   await guest.go("#/cluster");
+  await guest.press("Reset cluster");
+  await sees(guest.dialog, "is deleted, in this tab's private cluster.");
   await guest.page.reload();
   await guest.press("Open my own cluster");
   await guest.ready();
@@ -231,3 +232,5 @@ test("a cluster too large for a link says so, and offers the file", async () => 
   assert.equal(JSON.parse(await user.download("Download snapshot", dialog)).format, "kubepen-snapshot");
   await user.press("Done");
 });
+
+testKeeping(user, site.url);

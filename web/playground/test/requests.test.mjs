@@ -1,9 +1,13 @@
-// Trying operations in the console, and seeing what the server did.
+// Trying operations in the console, and seeing what the server did. The tests that it imports share its browser.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { openSite, pageFetch } from "../../test/browser.mjs";
+import { testAnswers } from "./answers.mjs";
+import { testReadyWrites } from "./ready-writes.mjs";
+import { testSending } from "./sending.mjs";
+import { testTours } from "./tours.mjs";
 import { configMap, configMaps, includesAll, sees, User } from "./user.mjs";
 
 const site = await openSite();
@@ -27,36 +31,7 @@ test("every operation of a kind opens as a request that succeeds", async () => {
   await pageFetch(page, "POST", "/_kubepen/reset");
 });
 
-test("the sample of every kind that can be created is accepted", async () => {
-  const accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
-  const lists = [
-    await pageFetch(page, "GET", "/api", undefined, { accept }),
-    await pageFetch(page, "GET", "/apis", undefined, { accept }),
-  ];
-  const kinds = lists
-    .flatMap(({ body }) => body.items)
-    .flatMap(({ metadata, versions }) =>
-      versions.flatMap(({ version, resources }) =>
-        resources
-          .filter(({ verbs }) => verbs?.includes("create"))
-          .map(({ responseKind }) => `${metadata.name ?? "core"}/${version}/${responseKind.kind}`),
-      ),
-    );
-  assert.ok(kinds.length > 40, `${kinds}`);
-  const refused = [];
-  for (const kind of kinds) {
-    await user.go(`#/kinds/${kind}`);
-    await user.tryOperation(main.locator('.index [aria-label="Try: Create"]'));
-    const code = await user.send();
-    if (code >= 300) refused.push(`${kind}: ${await answer.innerText()}`);
-    // Some kinds are two views of one object, and a quota or a limit would bear on the samples after it.
-    const [link] = await answer.locator(".verdict a").evaluateAll((links) => links.map(({ hash }) => hash));
-    if (link) await pageFetch(page, "DELETE", `${await user.path.inputValue()}/${link.split("/").pop()}`);
-  }
-  await pageFetch(page, "POST", "/_kubepen/reset");
-  assert.deepEqual(refused, []);
-  await user.go("#/");
-});
+testReadyWrites(user);
 
 test("the answer shows warnings, defaults and dropped fields, and a dry run stores nothing", async () => {
   const services = "/api/v1/namespaces/default/services";
@@ -105,21 +80,6 @@ test("an emptied name does not turn a delete into one of the whole collection", 
   assert.ok(await user.exists(`${configMaps}/patched`));
 });
 
-test("a request can be sent as someone else", async () => {
-  await user.write("GET", configMaps);
-  await user.control("Send as").selectOption({ label: "A user" });
-  await user.control("User").fill("maria");
-  assert.equal(await user.send(), 403);
-  await sees(answer, 'User "maria" cannot list');
-  await user.control("Group").fill("system:masters");
-  assert.equal(await user.send(), 200);
-  await user.control("Send as").selectOption({ label: "A bearer token" });
-  await user.control("Token").fill("wrong");
-  assert.equal(await user.send(), 401);
-  await user.control("Send as").selectOption({ label: "Administrator" });
-  assert.equal(await user.send(), 200);
-});
-
 const pods = "/api/v1/namespaces/default/pods";
 
 test("the editor completes fields and values, and explains a field on hover", async () => {
@@ -147,7 +107,7 @@ test("each cause of a 422 is marked at its line, in YAML and in JSON", async () 
   const marked = async () => {
     assert.equal(await user.send(), 422);
     await sees(user.body, "spec.containers[1].name: Invalid value");
-    return (await user.body.locator(".remarked").allInnerTexts()).map((line) => line.trim());
+    return user.marked();
   };
   await user.write("POST", pods, pod);
   assert.deepEqual(await marked(), ["name: Bad_Name", "name: B!"]);
@@ -242,39 +202,6 @@ test("the history outlives the page, and runs a request again", async () => {
   await sees(answer, '"again" already exists');
 });
 
-test("each tour runs to its end, with the answers that it expects", async () => {
-  await user.go("#/");
-  const links = await main.locator("a.card").evaluateAll((cards) => cards.map((card) => card.hash));
-  assert.equal(links.length, 6);
-  for (const link of links) {
-    await user.go(link);
-    const steps = await main.locator(".steps > li").count();
-    for (let step = 1; step <= steps; step++) {
-      await user.press(`Run step ${step}`);
-      await main.locator(`.steps > li:nth-child(${step}) .status`).waitFor();
-      assert.equal(
-        await main.locator(".steps .done").count(),
-        step,
-        `${link}, step ${step}: ${await answer.innerText()}`,
-      );
-      if (link.endsWith("watch") && step === 5)
-        includesAll(await user.changes(page.locator(".watch")), ["+ state: missed"]);
-      if (link.endsWith("rollout") && step === 1)
-        await sees(main.locator(".member", { hasText: "ReplicaSet" }), "3/3 ready");
-      if (link.endsWith("rollout") && step === 2)
-        await sees(main.locator(".member", { hasText: "ReplicaSet" }), "0/0 ready");
-    }
-    await sees(main, "That is the whole tour.");
-  }
-});
-
-test("a tour that meets an earlier run offers to start over", async () => {
-  await user.apply(configMap("tour-finalizers", {}, { finalizers: ["example.com/backup"] }));
-  await user.go("#/tours/finalizers");
-  await user.press("Run step 1");
-  await user.press("Start over");
-  await user.press("Delete it", user.dialog);
-  await main.locator(".steps .status").waitFor({ state: "detached" });
-  await user.press("Run step 1");
-  await main.getByRole("button", { name: "Run step 2" }).waitFor();
-});
+testSending(user);
+testAnswers(user);
+testTours(user);

@@ -60,6 +60,24 @@ test("the reference can be searched and read while the engine is still loading",
     await main.getByRole("heading", { name: "Deployment", level: 1 }).waitFor();
   });
 
+  await t.test("a field is found by any name of its kind, and by a path as errors and patches write it", async () => {
+    const results = {
+      "pods image": "Pod spec.containers.image string",
+      "pod.spec.containers[0].image": "Pod spec.containers.image string",
+      'po .spec.initContainers[name="a.b"].image': "Pod spec.initContainers.image string",
+      "deploy /spec/template/spec/containers/0/image": "Deployment spec.template.spec.containers.image string",
+      "pod.spec.containers[*].resources.limits.cpu": "Pod spec.containers.resources.limits map",
+      "create svc": "Service Create POST",
+    };
+    await page.keyboard.press("/");
+    for (const [query, name] of Object.entries(results)) {
+      await page.getByRole("combobox", { name: "Search kinds and fields" }).fill(query);
+      await page.getByRole("option", { name, selected: true }).waitFor();
+    }
+    await page.keyboard.press("Enter");
+    await main.locator(".operation.target a:focus", { hasText: "Create" }).waitFor();
+  });
+
   await t.test("the link of a field or an operation opens there", async (t) => {
     const other = await user.newTab(
       t,

@@ -102,6 +102,24 @@ export class User {
     return within.locator(".diff").first().locator("ins, del").evaluateAll(mark);
   }
 
+  /** The lines of the body that are marked, once there are any. */
+  async marked() {
+    await this.body.locator(".remarked").first().waitFor();
+    return (await this.body.locator(".remarked").allInnerTexts()).map((line) => line.trim());
+  }
+
+  async centre(target) {
+    const { x, y, width, height } = await target.boundingBox();
+    return [x + width / 2, y + height / 2];
+  }
+
+  async reset() {
+    await this.go("#/cluster");
+    await this.press("Reset cluster");
+    await this.press("Reset", this.dialog);
+    await sees(this.main, "The cluster is as new.");
+  }
+
   async download(button, within) {
     const [file] = await Promise.all([this.page.waitForEvent("download"), this.press(button, within)]);
     return readFile(await file.path(), "utf8");

@@ -1,7 +1,7 @@
 id: conflict
 title: An apply conflict
 summary: Two managers want the same field. See who owns it, and how that is settled.
-subject: { apiVersion: v1, kind: ConfigMap, name: tour-conflict, namespace: default }
+objects: [/api/v1/namespaces/default/configmaps/tour-conflict]
 steps:
   - title: A pipeline applies its settings
     text: Apply creates an object that does not exist. The `fieldManager` parameter says who is writing.

@@ -1,7 +1,7 @@
 id: finalizers
 title: Finalizers
 summary: Why a deleted object can stay, and what lets it go.
-subject: { apiVersion: v1, kind: ConfigMap, name: tour-finalizers, namespace: default }
+objects: [/api/v1/namespaces/default/configmaps/tour-finalizers]
 steps:
   - title: Create an object with a finalizer
     text: A finalizer is only a name in a list. It stands for work that some controller must do before the object goes.

@@ -6,6 +6,7 @@ import conflict from "./conflict.yaml";
 import finalizers from "./finalizers.yaml";
 import operator from "./operator.yaml";
 import patches from "./patches.yaml";
+import policy from "./policy.yaml";
 import rollout from "./rollout.yaml";
 import watch from "./watch.yaml";
 
@@ -18,20 +19,28 @@ export interface Step {
   request: string;
   patch?: keyof typeof patchTypes;
   body?: string;
+  /** The part of the body that the reader may write instead. */
+  exercise?: string;
   expect: number;
+  /** What to do about another code, if starting over is not the only way. */
+  otherwise?: string;
   keepsVersion?: boolean;
   stopsWatch?: boolean;
+  /** Whether the tour's other objects are deleted after the request. */
+  cleansUp?: boolean;
 }
 
 export interface Tour {
   id: string;
   title: string;
   summary: string;
-  /** The one object that the tour makes, and deletes at its end. */
-  subject: { apiVersion: string; kind: string; name: string; namespace?: string };
+  /** The paths of the objects that the tour makes, and deletes at its end. The first is its subject. */
+  objects: [string, ...string[]];
   /** Whether the tour needs the simulated workloads, and shows its subject's dependents. */
   workloads?: boolean;
   steps: Step[];
 }
 
-export const tours = [operator, patches, conflict, finalizers, watch, rollout].map((text) => parseBody(text) as Tour);
+export const tours = [operator, patches, conflict, finalizers, watch, rollout, policy].map(
+  (text) => parseBody(text) as Tour,
+);

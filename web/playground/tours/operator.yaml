@@ -1,7 +1,7 @@
 id: operator
 title: ClusterVersionOperator
 summary: How a custom resource is pruned, defaulted and held to its CEL rules.
-subject: { apiVersion: operator.openshift.io/v1alpha1, kind: ClusterVersionOperator, name: cluster }
+objects: [/apis/operator.openshift.io/v1alpha1/clusterversionoperators/cluster]
 steps:
   - title: Break a rule
     text: This OpenShift kind is a singleton. A CEL rule in its definition allows one name only, and this is not it.
@@ -55,6 +55,6 @@ steps:
     expect: 422
   - title: Delete it
     text: Nothing holds the object, so it goes at once.
-    after: The answer is a Status that names what was deleted.
+    after: The answer is a Status that names what was deleted. “Before and after” shows the object that went.
     request: DELETE /apis/operator.openshift.io/v1alpha1/clusterversionoperators/cluster
     expect: 200

@@ -1,7 +1,7 @@
 id: patches
 title: The four patch types
 summary: One list of containers, changed in four ways with four different results.
-subject: { apiVersion: v1, kind: PodTemplate, name: tour-patches, namespace: default }
+objects: [/api/v1/namespaces/default/podtemplates/tour-patches]
 steps:
   - title: Start with two containers
     text: A PodTemplate has a Pod's fields and starts nothing, so only your patches will change it.

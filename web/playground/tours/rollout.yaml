@@ -1,7 +1,7 @@
 id: rollout
 title: A rolling update
 summary: Watch a Deployment replace its Pods one by one, and then roll back.
-subject: { apiVersion: apps/v1, kind: Deployment, name: tour-web, namespace: default }
+objects: [/apis/apps/v1/namespaces/default/deployments/tour-web]
 workloads: true
 steps:
   - title: Create a Deployment

@@ -1,7 +1,7 @@
 id: watch
 title: Watch and resume
 summary: List, watch from that version, lose the connection, and miss nothing.
-subject: { apiVersion: v1, kind: ConfigMap, name: tour-watch, namespace: default }
+objects: [/api/v1/namespaces/default/configmaps/tour-watch]
 steps:
   - title: List first
     text: A list has a `resourceVersion` of its own, which names the moment that it shows.

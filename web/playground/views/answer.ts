@@ -3,10 +3,12 @@
 import { html, nothing, type PropertyValues } from "lit";
 import { guard } from "lit/directives/guard.js";
 import { diffObjects } from "../../answers/diff.ts";
+import { headerText } from "../../hosts/headers.ts";
 import { type ApiObject, failureIn } from "../api/client.ts";
 import { counted, withoutManagedFields } from "../formats/text.ts";
-import { isSet } from "../request/draft.ts";
-import type { Exchange } from "../request/exchange.ts";
+import { isWatch, withQuery } from "../request/draft.ts";
+import { type Exchange, objectIn, removesObject } from "../request/exchange.ts";
+import { hasConflict } from "../request/remarks.ts";
 import { catalog, workbench } from "../state/app.ts";
 import { objectLink } from "../state/route.ts";
 import { managersTable } from "./managers.ts";
@@ -30,19 +32,23 @@ const phrases: Record<number, string> = {
   429: "Too Many Requests",
 };
 
-/** The object that a successful answer holds, if it is one of the kind that was asked about. */
-function objectIn({ response, value }: Exchange): ApiObject | undefined {
-  const object = value as ApiObject | undefined;
-  const isObject = object?.metadata && !object.items && !/^(Status|Table|PartialObjectMetadata)$/.test(object.kind);
-  return response.ok && isObject ? object : undefined;
-}
-
 function sentAgainstStored({ sent, dryRun }: Exchange, stored: ApiObject) {
   const changes = diffObjects(withoutManagedFields(sent), withoutManagedFields(stored));
   const count = (type: string) => changes.filter((change) => change.type === type).length;
   return html`<p class="hint">The server ${dryRun ? "would add" : "added"} ${counted(count("added"), "field")},
       ${dryRun ? "change" : "changed"} ${count("changed")} and ${dryRun ? "drop" : "dropped"} ${count("removed")}.</p>
     ${diffBlock("What was sent against what was stored", sent, stored)}`;
+}
+
+function conflictNotice({ draft }: Exchange) {
+  const force = () => workbench.send({ ...draft, path: withQuery(draft.path, "force", "true") });
+  const text = html`Another manager owns these fields. Leave them out, or take them over with <code>force=true</code>.`;
+  // Once the request has been edited, the conflict may not be its own.
+  return notice(
+    "info",
+    text,
+    workbench.draft === draft ? html`<button class="button small" @click=${force}>Force it</button>` : nothing,
+  );
 }
 
 /** These outlast one answer. */
@@ -65,9 +71,9 @@ class Answer extends View {
   }
 
   #body() {
-    const { text, value, draft, response } = this.exchange;
+    const { text, value, wire, response } = this.exchange;
     if (!text) {
-      const watching = response.ok && isSet(draft.path, "watch");
+      const watching = response.ok && isWatch(wire);
       return html`<p class="hint">${watching ? "The events arrive below. The watch stays open while you send other requests." : "The answer has no body."}</p>`;
     }
     if (value === undefined) return codeBlock("Body of the answer", text, false);
@@ -95,14 +101,15 @@ class Answer extends View {
   #panels(object: ApiObject | undefined): Record<string, () => unknown> {
     const { exchange } = this;
     const { sent, before, dryRun, response } = exchange;
-    const headers = [...response.headers].map(([name, text]) => `${name}: ${text}`).join("\n");
+    const removed = before && removesObject(exchange);
+    const headers = [...response.headers].map(([name, bytes]) => `${name}: ${headerText(bytes)}`).join("\n");
     return {
       Body: () => this.#body(),
       ...(object && sent
         ? { "Sent and stored": () => guard([exchange], () => sentAgainstStored(exchange, object)) }
         : {}),
-      ...(object && (before || dryRun)
-        ? { "Before and after": () => diffBlock("The object before and after", before, object) }
+      ...(removed || (object && (before || dryRun))
+        ? { "Before and after": () => diffBlock("The object before and after", before, removed ? undefined : object) }
         : {}),
       ...(object?.metadata.managedFields ? { Managers: () => guard([object], () => managersTable(object)) } : {}),
       Headers: () => codeBlock("Headers of the answer", headers),
@@ -123,6 +130,7 @@ class Answer extends View {
         ${kind ? html`<a href=${objectLink(kind, object.metadata)} @click=${() => workbench.show(false)}>Open the object</a>` : nothing}
       </div>
       ${failure?.message ? notice("error", failure.message) : nothing}
+      ${hasConflict(this.exchange) ? conflictNotice(this.exchange) : nothing}
       ${warnings.map((warning) => notice("warning", html`<strong>Warning:</strong> ${warning}`))}
       ${choices("View of the answer", Object.keys(panels), tab, (chosen) => this.set({ tab: chosen }), "tabs")}
       ${panels[tab]?.()}`;

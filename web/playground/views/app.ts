@@ -2,17 +2,18 @@
 
 import { html, nothing } from "lit";
 import { keyed } from "lit/directives/keyed.js";
-import { catalog, importer, route, session, workbench } from "../state/app.ts";
+import { catalog, route, session, tourRuns, workbench } from "../state/app.ts";
 import { linkTo } from "../state/route.ts";
-import { tours } from "../tours/index.ts";
 import "./cluster-page.ts";
 import "./console.ts";
 import { engineNotice, engineState } from "./engine.ts";
+import { bringIn } from "./files.ts";
 import { homePage } from "./home-page.ts";
 import { icon } from "./icons.ts";
 import "./import-page.ts";
 import "./kind-page.ts";
 import { empty, loading } from "./parts.ts";
+import "./presses.ts";
 import { openSearch } from "./search.ts";
 import { openShare } from "./share.ts";
 import "./sidebar.ts";
@@ -35,7 +36,10 @@ class App extends View {
     addEventListener("keydown", (event) => {
       const typing = (event.target as Element).closest("input, textarea, select, [contenteditable]");
       const wanted = event.key === "k" ? event.ctrlKey || event.metaKey : event.key === "/" && !typing;
-      if (event.key === "Escape" && this.menuOpen) this.set({ menuOpen: false });
+      if (event.key === "Escape" && this.menuOpen) {
+        this.set({ menuOpen: false });
+        this.#focus(".menu");
+      }
       if (!wanted || document.querySelector("dialog")) return;
       event.preventDefault();
       openSearch();
@@ -55,8 +59,7 @@ class App extends View {
     event.preventDefault();
     event.stopPropagation();
     this.set({ dragging: false });
-    location.hash = linkTo("import");
-    importer.apply([...(event.dataTransfer?.files ?? [])]);
+    bringIn([...(event.dataTransfer?.files ?? [])]);
   }
 
   #focus(selector: string): void {
@@ -68,15 +71,20 @@ class App extends View {
     // A field or an operation scrolls to itself, and the other views of a kind start at the top.
     const view = /^(fields|operations)$/.test(route.segments[4] ?? "") ? this.#view : route.segments.join("/");
     if (this.#page && (page !== this.#page || view !== this.#view)) scrollTo(0, 0);
-    if (this.#page && page !== this.#page) this.querySelector("main")?.focus({ preventScroll: true });
+    const main = this.querySelector("main");
+    const focused = document.activeElement;
+    const leftBehind = this.#view && view !== this.#view && !main?.contains(focused);
+    // On a narrow screen the console and the menu are hidden with the focus in them.
+    const hidden = focused?.checkVisibility() === false;
+    if ((this.#page && page !== this.#page) || leftBehind || hidden) main?.focus({ preventScroll: true });
     this.#page = page;
     this.#view = view;
   }
 
   #content(): [title: string, content: unknown] {
     const [section = "", id] = route.segments;
-    const tour = tours.find((candidate) => section === "tours" && candidate.id === id);
-    if (tour) return [tour.title, keyed(tour, html`<kp-tour-page .tour=${tour}></kp-tour-page>`)];
+    const run = tourRuns.find(({ tour }) => section === "tours" && tour.id === id);
+    if (run) return [run.tour.title, keyed(run, html`<kp-tour-page .run=${run}></kp-tour-page>`)];
     if (section === "import") return ["Import manifests", html`<kp-import-page></kp-import-page>`];
     if (section === "cluster") return ["Cluster", html`<kp-cluster-page></kp-cluster-page>`];
     if (!section) return ["", homePage()];
@@ -111,7 +119,7 @@ class App extends View {
         </button>
         ${engineState()}
         <button class="button share" aria-label="Share" @click=${openShare}>${icon("share")}<span>Share</span></button>
-        <button class="button quiet" aria-label="Switch between light and dark" @click=${toggleTheme}>${icon("theme")}</button>
+        <button class="button quiet" aria-label="Switch between light and dark" data-repeats @click=${toggleTheme}>${icon("theme")}</button>
       </header>
       <kp-sidebar @click=${({ target }: Event) => (target === this.querySelector("kp-sidebar") || (target as Element).closest("a")) && this.set({ menuOpen: false })}></kp-sidebar>
       <main tabindex="-1"><div class="page">${engineNotice()}${content}</div></main>
@@ -120,7 +128,7 @@ class App extends View {
         <button aria-pressed=${!workbench.inFront} @click=${() => workbench.show(false)}>Page</button>
         <button aria-pressed=${workbench.inFront} @click=${() => workbench.show(true)}>Console</button>
       </nav>
-      ${this.dragging ? html`<div class="drop-cover">${icon("upload")}Drop manifests to apply them</div>` : nothing}
+      ${this.dragging ? html`<div class="drop-cover">${icon("upload")}Drop manifests or a snapshot</div>` : nothing}
     </div>`;
   }
 }

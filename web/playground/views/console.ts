@@ -9,17 +9,9 @@ import { prefixOf } from "../api/discovery.ts";
 import { type Operation, operationFor } from "../api/operations.ts";
 import { Field } from "../api/schema.ts";
 import { looksLikeJson, parseBody, toJson, toYaml } from "../formats/text.ts";
-import {
-  type Draft,
-  methods,
-  patchTypeOf,
-  patchTypes,
-  pathnameOf,
-  queryOf,
-  takesBody,
-  toWire,
-} from "../request/draft.ts";
-import { remarksOf } from "../request/exchange.ts";
+import { type Draft, isApply, isJsonPatch, methods, pathnameOf, queryOf, takesBody, toWire } from "../request/draft.ts";
+import { senderOf } from "../request/identity.ts";
+import { errorAt, type Remark, remarksOf } from "../request/remarks.ts";
 import { snippets } from "../request/snippets.ts";
 import { catalog, requestHistory, session, start, workbench } from "../state/app.ts";
 import "./answer.ts";
@@ -27,8 +19,8 @@ import { acceptControl, identityControls, patchControl, pathControls, queryContr
 import "./editor.ts";
 import { icon } from "./icons.ts";
 import { choices, codeBlock, copyButton, empty, loading, methodBadge, notice, prose, statusBadge } from "./parts.ts";
-import "./timeline.ts";
 import { inputValue, View } from "./view.ts";
+import { watchPanel } from "./watch.ts";
 
 /** The parameters that are always in view, for the actions that have them. The rest are one click away. */
 const commonParameters: Record<string, string[]> = {
@@ -36,15 +28,21 @@ const commonParameters: Record<string, string[]> = {
   deletecollection: ["labelSelector", "dryRun"],
 };
 
-/** The operation that a request calls, and the schema of its body. */
+/** The operation that a request calls, and the schema of the object that its body holds or patches. */
 function understand(draft: Draft): { operation?: Operation; schema?: Field } {
   const prefix = prefixOf(draft.path);
   const document =
     prefix && catalog.kinds.some((kind) => kind.prefix === prefix) ? catalog.document(prefix).value : undefined;
   const operation = document && operationFor(document, draft.method, pathnameOf(draft.path));
   if (!document || draft.method !== "PATCH") return { operation, schema: operation?.body };
-  const subject = patchTypeOf(draft) === patchTypes.json ? undefined : operation?.subject;
+  const subject = operation?.subject;
   return { operation, schema: subject && Field.ofKind(document, subject.group, subject.version, subject.kind) };
+}
+
+function remarksOn(draft: Draft, schema: Field | undefined): Remark[] {
+  const { exchange, problem } = workbench;
+  if (problem?.line) return [errorAt(problem.line, problem.message)];
+  return exchange?.draft.body === draft.body ? remarksOf(exchange, schema) : [];
 }
 
 class Console extends View {
@@ -54,7 +52,7 @@ class Console extends View {
   conversionError = "";
   #setAside = "";
 
-  protected override stores = () => [workbench, catalog, session, requestHistory];
+  protected override stores = () => [workbench, workbench.watch, catalog, session, requestHistory];
 
   override connectedCallback(): void {
     super.connectedCallback();
@@ -87,7 +85,7 @@ class Console extends View {
     const submit = (event: Event) => {
       event.preventDefault();
       this.set({ tab: "Request" });
-      if (workbench.activity !== "preparing") workbench.send();
+      workbench.send();
     };
     return html`<form class="address" @submit=${submit}>
       <select class="method" data-method=${method} aria-label="Method" @change=${(event: Event) => this.#chooseMethod(inputValue(event))}>
@@ -102,12 +100,13 @@ class Console extends View {
 
   #request(draft: Draft) {
     const { operation, schema } = understand(draft);
-    const { exchange, missing } = workbench;
+    const { exchange, problem, missing, formerSender } = workbench;
     const query = queryOf(draft.path);
-    const common = commonParameters[operation?.action ?? ""] ?? ["dryRun"];
+    const common = commonParameters[operation?.action ?? ""] ?? ["dryRun", ...(isApply(draft) ? ["force"] : [])];
     const parameters = operation?.queryParameters ?? [];
     const shown = parameters.filter(({ name }) => this.allParameters || common.includes(name) || query.has(name));
     return html`${missing ? notice("info", `There is no ${missing.label} yet.`, html`<button class="button small" @click=${missing.create}>Create it from the sample</button>`) : nothing}
+      ${formerSender ? notice("info", `“Send as” is ${senderOf(draft.headers)} for this request. It was ${formerSender}.`) : nothing}
       <div class="controls">
         ${pathControls(draft, operation)}
         ${draft.method === "PATCH" ? patchControl(draft, operation) : nothing}
@@ -129,8 +128,8 @@ class Console extends View {
               ${choices("Format of the body", ["YAML", "JSON"], looksLikeJson(draft.body) ? "JSON" : "YAML", (format) => this.#convert(format))}
             </div>
             ${this.conversionError ? notice("error", this.conversionError) : nothing}
-            <kp-editor label="Request body" hint="YAML or JSON" .value=${draft.body} .schema=${schema}
-              .remarks=${guard([exchange], () => (exchange?.draft.body === draft.body ? remarksOf(exchange) : []))}
+            <kp-editor label="Request body" hint="YAML or JSON" .value=${draft.body} .schema=${isJsonPatch(draft) ? undefined : schema}
+              .remarks=${guard([exchange, problem, Boolean(schema)], () => remarksOn(draft, schema))}
               @edit=${({ detail }: CustomEvent<string>) => workbench.edit({ body: detail })} @send=${() => workbench.send()}></kp-editor>`
           : nothing
       }
@@ -139,7 +138,7 @@ class Console extends View {
 
   #answer() {
     const { activity, exchange, problem } = workbench;
-    if (problem) return notice("error", problem);
+    if (problem) return notice("error", problem.message);
     const stop = html`<button class="button small" @click=${() => workbench.cancel()}>Stop</button>`;
     if (exchange) {
       const following = activity === "streaming" ? notice("info", "The answer is still arriving.", stop) : nothing;
@@ -161,9 +160,10 @@ class Console extends View {
     const { write, note } = snippets[this.client];
     const clients = choices("Client", ["curl", "kubectl", "fetch"], this.client, (client) => this.set({ client }));
     try {
-      const text = write(toWire(draft));
+      const wire = toWire(draft);
+      const text = write(wire);
       return html`<div class="row toolbar">${clients}<span class="grow"></span>${copyButton(() => text)}</div>
-        ${codeBlock(`The request for ${this.client}`, text, false)}${prose(note)}`;
+        ${codeBlock(`The request for ${this.client}`, text, false)}${prose(note(wire))}`;
     } catch (error) {
       return html`<div class="row toolbar">${clients}</div>${notice("error", messageOf(error))}`;
     }
@@ -186,20 +186,6 @@ class Console extends View {
       <div class="row end"><button class="button small" @click=${() => requestHistory.clear()}>Clear history</button></div>`;
   }
 
-  #watch() {
-    const { watch } = workbench;
-    if (!watch) return nothing;
-    return html`<section class="watch" aria-label="Watch">
-      <div class="row">
-        <h2 class="engine" data-state=${watch.open ? "ready" : "off"}>${watch.open ? "Watching" : "Watch ended"}</h2>
-        <code class="watched grow" title=${watch.draft.path}>${pathnameOf(watch.draft.path)}</code>
-        <button class="button small" @click=${watch.open ? watch.stop : () => workbench.send(workbench.resumption)}>${watch.open ? "Stop" : "Resume"}</button>
-        <button class="button small quiet" aria-label="Close the watch" @click=${() => workbench.closeWatch()}>${icon("close")}</button>
-      </div>
-      <kp-timeline .timeline=${watch.timeline}></kp-timeline>
-    </section>`;
-  }
-
   protected override render() {
     const { draft } = workbench;
     const panels: Record<string, () => unknown> = {
@@ -210,7 +196,7 @@ class Console extends View {
     return html`${this.#address(draft)}
       ${choices("Console", Object.keys(panels), this.tab, (tab) => this.set({ tab }), "tabs")}
       <div class="panel">${panels[this.tab]?.()}</div>
-      ${this.#watch()}`;
+      ${workbench.watch ? watchPanel(workbench.watch) : nothing}`;
   }
 }
 

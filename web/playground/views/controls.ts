@@ -2,13 +2,20 @@
 
 import { html, nothing } from "lit";
 import { live } from "lit/directives/live.js";
-import { acceptMetadata, acceptTable, findObject } from "../api/client.ts";
+import { acceptMetadata, acceptTable } from "../api/client.ts";
 import type { Operation } from "../api/operations.ts";
+import { decodeSegment } from "../api/paths.ts";
 import type { Field } from "../api/schema.ts";
 import { type Draft, fieldManager, patchTypeOf, patchTypes, pathnameOf, queryOf, withQuery } from "../request/draft.ts";
-import { samplePatch } from "../request/ready.ts";
-import { session, workbench } from "../state/app.ts";
-import { decodeSegment } from "../state/route.ts";
+import {
+  accountPrefix,
+  type Identity,
+  identities,
+  identityOf,
+  tokenPrefix,
+  withIdentity,
+} from "../request/identity.ts";
+import { workbench } from "../state/app.ts";
 import { inputValue } from "./view.ts";
 
 type Change = (value: string) => void;
@@ -82,27 +89,7 @@ export function acceptControl({ headers }: Draft, operation: Operation | undefin
 }
 
 export function patchControl(draft: Draft, operation: Operation | undefined) {
-  const change = async (type: string) => {
-    const applying = type === patchTypes.apply;
-    const manager = queryOf(draft.path).get("fieldManager") ?? (applying ? fieldManager : "");
-    // Apply must name its manager, and only apply may be forced.
-    const path = withQuery(applying ? draft.path : withQuery(draft.path, "force", ""), "fieldManager", manager);
-    workbench.edit({ path, headers: { ...draft.headers, "Content-Type": type } });
-    if (!operation) return;
-    // A sample is rewritten in the new syntax. What the user wrote is left alone.
-    const { subject, template, subresource } = operation;
-    const name = decodeSegment(pathnameOf(path).split("/")[template.split("/").indexOf("{name}")] ?? "");
-    const apiVersion = [subject?.group, subject?.version].filter(Boolean).join("/");
-    const object = (await findObject(session.fetch, pathnameOf(path))) ?? {
-      apiVersion,
-      kind: subject?.kind ?? "",
-      metadata: { name },
-    };
-    const samples = Object.values(patchTypes).map((each) => samplePatch(each, subresource, object));
-    if (patchTypeOf(workbench.draft) === type && ["", ...samples].includes(workbench.draft.body)) {
-      workbench.edit({ body: samplePatch(type, subresource, object) });
-    }
-  };
+  const change = (type: string) => workbench.choosePatchType(type, operation);
   const refused = (type: string) => (operation && !operation.contentTypes.includes(type) ? " (not for this kind)" : "");
   return choiceControl("Patch type", patchTypeOf(draft), change, {
     [patchTypes.merge]: "Merge patch",
@@ -112,31 +99,10 @@ export function patchControl(draft: Draft, operation: Operation | undefined) {
   });
 }
 
-const accountPrefix = "system:serviceaccount:";
-
-const identities: Record<string, { text: string; headers: Record<string, string> }> = {
-  admin: { text: "Administrator", headers: {} },
-  user: { text: "A user", headers: { "Impersonate-User": "jane", "Impersonate-Group": "" } },
-  account: { text: "A service account", headers: { "Impersonate-User": `${accountPrefix}default:default` } },
-  anonymous: { text: "Anonymous", headers: { "Impersonate-User": "system:anonymous" } },
-  token: { text: "A bearer token", headers: { Authorization: "Bearer " } },
-};
-
-function identityOf(headers: Draft["headers"]): string {
-  const user = headers["Impersonate-User"];
-  if (headers.Authorization !== undefined) return "token";
-  if (user === undefined) return "admin";
-  if (headers["Impersonate-Group"] !== undefined) return "user";
-  if (user.startsWith(accountPrefix)) return "account";
-  return user === "system:anonymous" ? "anonymous" : "user";
-}
-
 export function identityControls({ headers }: Draft) {
   const identity = identityOf(headers);
-  const choose = (name: string) => {
-    const { Authorization: _token, "Impersonate-User": _user, "Impersonate-Group": _group, ...others } = headers;
-    workbench.edit({ headers: { ...others, ...identities[name]?.headers } });
-  };
+  const choose = (name: string) =>
+    workbench.edit({ headers: withIdentity(headers, identities[name as Identity].headers) });
   const header = (label: string, name: string, prefix = "", hint = "") =>
     textControl(
       label,
@@ -147,7 +113,7 @@ export function identityControls({ headers }: Draft) {
   const details: Record<string, () => unknown> = {
     user: () => [header("User", "Impersonate-User"), header("Group", "Impersonate-Group", "", "optional")],
     account: () => header("Account", "Impersonate-User", accountPrefix, "namespace:name"),
-    token: () => header("Token", "Authorization", "Bearer ", "from a TokenRequest"),
+    token: () => header("Token", "Authorization", tokenPrefix, "from a TokenRequest"),
   };
   const options = Object.fromEntries(Object.entries(identities).map(([name, { text }]) => [name, text]));
   return html`${choiceControl("Send as", identity, choose, options)}${details[identity]?.()}`;

@@ -3,7 +3,7 @@
 import { html, type PropertyValues } from "lit";
 import type { Field } from "../api/schema.ts";
 import type { Editor } from "../editor/editor.ts";
-import type { Remark } from "../request/exchange.ts";
+import type { Remark } from "../request/remarks.ts";
 import { inputValue, View } from "./view.ts";
 
 /** It reports `edit`, with the text, and `send`. */

@@ -65,6 +65,8 @@ class Fields extends View {
   declare target: string[] | undefined;
   /** The link of a field. A tree without it has no links, and starts closed. */
   declare linkOf: ((path: string[]) => string) | undefined;
+  /** What the named field offers, so that the keyboard has it at hand after a search. */
+  declare offer: unknown;
 
   #open = new Map<string, boolean>();
   #limits = new Map<string, number>();
@@ -98,6 +100,7 @@ class Fields extends View {
     return html`<li class="field ${isTarget ? "target" : ""}">
       ${isTarget && path.length > 1 ? html`<code class="trail">${path.slice(0, -1).join(".")}.</code>` : nothing}
       ${fieldSummary(field, this.linkOf?.(path))}
+      ${isTarget ? html`<div class="row toolbar">${this.offer}</div>` : nothing}
       ${
         count
           ? html`<details class="children" .open=${open} @toggle=${toggled}>
@@ -121,7 +124,7 @@ class Fields extends View {
       ${shown.map((child) => this.#field(child, [...path, child.name]))}
       ${
         shown.length < children.length
-          ? html`<li class="field"><button class="button small" @click=${showMore}>Show more of ${counted(children.length, "field")}</button></li>`
+          ? html`<li class="field"><button class="button small" data-repeats @click=${showMore}>Show more of ${counted(children.length, "field")}</button></li>`
           : nothing
       }
     </ul>`;

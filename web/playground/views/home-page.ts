@@ -1,9 +1,9 @@
 // The first page: one click to a first request, and the tours.
 
-import { html } from "lit";
+import { html, nothing } from "lit";
 import { counted } from "../formats/text.ts";
 import type { Draft } from "../request/draft.ts";
-import { workbench } from "../state/app.ts";
+import { session, workbench } from "../state/app.ts";
 import { linkTo } from "../state/route.ts";
 import { tours } from "../tours/index.ts";
 import { icon } from "./icons.ts";
@@ -31,6 +31,10 @@ function sendFirstRequest(): void {
   workbench.send(firstRequest);
 }
 
+const plainFetch = () => html`<h2>Or use plain fetch</h2>
+  <p class="prose">A service worker answers this page's requests, so this works in the browser's developer console. Workloads are simulated: no container is ever run.</p>
+  ${codeBlock("A call of fetch", 'await (await fetch("/api/v1/namespaces")).json()', false)}`;
+
 export const homePage = () => html`
   <div class="hero">
     <h1>The Kubernetes API,<br>running in this tab.</h1>
@@ -53,7 +57,5 @@ export const homePage = () => html`
   </div>
   <h2>Bring your own</h2>
   <p class="prose">Drop manifests anywhere on this page, or <a href=${linkTo("import")}>paste them</a>. A CustomResourceDefinition gets a reference, samples and completion, as a built-in kind does.</p>
-  <h2>Or use plain fetch</h2>
-  <p class="prose">A service worker answers this page's requests, so this works in the browser's developer console. Workloads are simulated: no container is ever run.</p>
-  ${codeBlock("A call of fetch", 'await (await fetch("/api/v1/namespaces")).json()', false)}
+  ${session.isPrivate ? nothing : plainFetch()}
 `;

@@ -4,11 +4,12 @@ import { html, nothing } from "lit";
 import { guard } from "lit/directives/guard.js";
 import type { ApiObject } from "../api/client.ts";
 import { counted } from "../formats/text.ts";
-import type { Remark } from "../request/exchange.ts";
+import { errorAt, type Remark } from "../request/remarks.ts";
 import { catalog, importer } from "../state/app.ts";
 import type { Outcome } from "../state/importer.ts";
 import { kindLink, objectLink } from "../state/route.ts";
 import "./editor.ts";
+import { bringIn } from "./files.ts";
 import { icon } from "./icons.ts";
 import { filePicker, loading, notice } from "./parts.ts";
 import { inputValue, View } from "./view.ts";
@@ -17,7 +18,7 @@ const mostListed = 100;
 
 function remarksOf(outcome: Outcome | undefined): Remark[] {
   const line = outcome?.pasted && /\(line (\d+)\)/.exec(outcome.error)?.[1];
-  return line ? [{ severity: "error", message: outcome.error, line: Number(line) }] : [];
+  return line ? [errorAt(Number(line), outcome.error)] : [];
 }
 
 function objectRow(object: ApiObject, stored: boolean) {
@@ -36,8 +37,9 @@ function objectRow(object: ApiObject, stored: boolean) {
   </tr>`;
 }
 
-function report({ error, warnings, objects, dryRun }: Outcome) {
+function report({ error, warnings, objects, dryRun, restored }: Outcome) {
   if (error) return notice("error", html`<strong>Nothing was applied.</strong> ${error}`);
+  if (restored) return notice("success", `Loaded ${restored}.`);
   if (!objects.length)
     return notice("info", "There was no object in that. Paste a manifest with an apiVersion and a kind.");
   const count = counted(objects.length, "object");
@@ -62,12 +64,12 @@ class ImportPage extends View {
 
   protected override render() {
     const { outcome, busy } = importer;
-    const apply = (dryRun: boolean) => busy || importer.apply(importer.text, dryRun);
+    const apply = (dryRun: boolean) => busy || bringIn(importer.text, dryRun);
     return html`<h1>Import manifests</h1>
-      <p class="prose">YAML or JSON, with any number of documents, Lists and CustomResourceDefinitions, in any order. Either all of it is applied, or none.</p>
+      <p class="prose">YAML or JSON, with any number of documents, Lists and CustomResourceDefinitions, in any order. Either all of it is applied, or none. A snapshot is taken here too.</p>
       <div class="drop-zone">
         ${icon("upload")}<span>Drop files anywhere on the page, or</span>
-        ${filePicker("Choose files", (files) => importer.apply(files), true)}
+        ${filePicker("Choose files", bringIn, true)}
       </div>
       <kp-editor class="tall" label="Manifests" hint="Or paste manifests here" .value=${importer.text}
         .remarks=${guard([outcome], () => remarksOf(outcome))}

@@ -97,8 +97,8 @@ class Objects extends View {
         }
         ${
           last
-            ? html`<button class="button small" ?disabled=${page === 0} @click=${() => this.set({ page: page - 1 })}>Previous</button>
-              <button class="button small" ?disabled=${page === last} @click=${() => this.set({ page: page + 1 })}>Next</button>`
+            ? html`<button class="button small" data-repeats ?disabled=${page === 0} @click=${() => this.set({ page: page - 1 })}>Previous</button>
+              <button class="button small" data-repeats ?disabled=${page === last} @click=${() => this.set({ page: page + 1 })}>Next</button>`
             : nothing
         }
       </div>`;

@@ -10,6 +10,7 @@ import { kindLink } from "../state/route.ts";
 import { fieldSummary, rules } from "./fields.ts";
 import { icon } from "./icons.ts";
 import { loading, methodBadge, notice, prose, statusBadge } from "./parts.ts";
+import { tryButton } from "./try.ts";
 import { View } from "./view.ts";
 
 const parameterList = (fields: Field[]) =>
@@ -119,7 +120,7 @@ class Reference extends View {
       ${
         root?.childNames.length
           ? html`<kp-fields .root=${root} .target=${section === "fields" ? rest : []}
-              .linkOf=${(path: string[]) => kindLink(kind, "fields", ...path)}></kp-fields>`
+              .offer=${tryButton(kind, "post", `Create a ${kind.name}`)} .linkOf=${(path: string[]) => kindLink(kind, "fields", ...path)}></kp-fields>`
           : html`<p class="prose">The definition names no fields. Add properties to its schema to see them here.</p>`
       }
       <h2>Operations</h2>

@@ -25,7 +25,7 @@ class Sidebar extends View {
     const isCurrent = (kind: Kind) => kind.group === open?.group && kind.name === open.name;
     const custom = !catalog.isBuiltIn(group);
     return html`<details ?open=${group === open?.group || custom || group === "" || group === "apps"}>
-      <summary class="nav-title">${group || "core"}</summary>
+      <summary class="nav-title" title=${group || nothing}><span>${group || "core"}</span></summary>
       ${kinds
         .toSorted((a, b) => a.name.localeCompare(b.name))
         .map(

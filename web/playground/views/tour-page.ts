@@ -1,113 +1,119 @@
 // A tour: steps that each send one request through the console.
 
 import { html, nothing } from "lit";
-import { type ApiObject, messageOf } from "../api/client.ts";
-import { collectionPath } from "../api/discovery.ts";
-import { type Draft, patchTypes, toWire } from "../request/draft.ts";
-import { catalog, controllers, session, workbench } from "../state/app.ts";
+import { addressOf } from "../api/paths.ts";
+import { catalog, controllers, workbench } from "../state/app.ts";
 import { kindLink, linkTo } from "../state/route.ts";
-import { type Step, type Tour, tours } from "../tours/index.ts";
+import type { TourRun } from "../state/tour.ts";
+import { type Step, tours } from "../tours/index.ts";
 import { confirmed } from "./dialog.ts";
 import "./family.ts";
 import { icon } from "./icons.ts";
 import { methodBadge, notice, prose, statusBadge } from "./parts.ts";
 import { View } from "./view.ts";
 
-class TourPage extends View {
-  declare tour: Tour;
-  /** The code that each step was last answered with. */
-  codes = new Map<Step, number>();
-  running = false;
-  problem = "";
-  #version = "";
+/** The kind and the name of the object at one of a tour's paths. */
+function objectAt(path: string) {
+  const { group, version, plural, namespace, name = "" } = addressOf(path) ?? {};
+  const kind = catalog.kinds.find((each) => each.group === group && each.version === version && each.plural === plural);
+  return { kind, target: { name, namespace: namespace || undefined } };
+}
 
-  protected override stores = () => [catalog, controllers];
+class TourPage extends View {
+  declare run: TourRun;
+  #shown = 0;
+
+  protected override stores = () => [catalog, controllers, workbench, this.run];
 
   protected override firstUpdated(): void {
-    if (this.tour.workloads) controllers.read();
+    this.run.check();
+    if (this.run.tour.workloads) controllers.follow(this.signal);
   }
 
-  #draft({ request, patch, body = "" }: Step): Draft {
-    const [method = "", path = ""] = request.replace("$VERSION", this.#version).split(" ");
-    return { method, path, headers: patch ? { "Content-Type": patchTypes[patch] } : {}, body };
-  }
-
-  async #run(step: Step): Promise<void> {
-    if (this.running) return;
-    this.set({ running: true, problem: "" });
-    if (step.stopsWatch) workbench.watch?.stop();
-    const exchange = await workbench.send(this.#draft(step));
-    if (exchange) this.codes.set(step, exchange.response.status);
-    if (step.keepsVersion) this.#version = (exchange?.value as ApiObject | undefined)?.metadata?.resourceVersion ?? "";
-    const focused = this.contains(document.activeElement);
-    this.set({ running: false, problem: workbench.problem });
-    await this.updateComplete;
+  protected override updated(): void {
+    const { current } = this.run;
+    if (current === this.#shown) return;
+    this.#shown = current;
+    const next = this.querySelector<HTMLElement>(".current .primary, .finish a");
     // The keyboard follows the tour, so that Enter alone walks through it.
-    if (focused) this.querySelector<HTMLElement>(".current .primary, .finish a")?.focus();
+    if (this.contains(document.activeElement)) next?.focus({ preventScroll: true });
+    next?.scrollIntoView({ block: "nearest" });
   }
 
   async #startOver(): Promise<void> {
-    const { apiVersion, kind: kindName, name, namespace } = this.tour.subject;
-    const kind = catalog.find(apiVersion, kindName);
+    const names = (await this.run.leftovers())
+      .map(objectAt)
+      .map(({ kind, target }) => `the ${kind?.name} “${target.name}”`);
+    const consequence = `This deletes ${new Intl.ListFormat("en").format(names)} first.`;
     if (
-      !kind ||
-      !(await confirmed("Start the tour again?", `The ${kindName} “${name}” is deleted first.`, "Delete it"))
+      names.length &&
+      !(await confirmed("Start the tour again?", consequence, names.length > 1 ? "Delete them" : "Delete it"))
     )
       return;
-    const path = `${collectionPath(kind, namespace)}/${name}`;
-    const release = toWire({ method: "PATCH", path, headers: {}, body: "metadata: {finalizers: null}" });
-    try {
-      await session.fetch(release.path, release);
-      await session.fetch(path, { method: "DELETE" });
-      workbench.closeWatch();
-      this.set({ codes: new Map(), problem: "" });
-    } catch (error) {
-      this.set({ problem: messageOf(error) });
-    }
+    await this.run.startOver();
   }
 
-  #step(step: Step, index: number, current: number) {
-    const code = this.codes.get(step);
-    const { method, path } = this.#draft(step);
+  #startOverButton() {
+    return html`<button class="button small" @click=${() => this.#startOver()}>Start over</button>`;
+  }
+
+  #current(step: Step, index: number) {
+    const { run } = this;
+    const { method, path } = run.draft(step);
+    const otherwise = step.otherwise ?? "The cluster is not as the tour left it, or holds an earlier run.";
+    return html`${prose(step.text)}
+      <p class="endpoint">${methodBadge(method)}<code>${path}</code></p>
+      ${run.progress.codes[index] ? notice("warning", `This step expects ${step.expect}. ${otherwise}`, this.#startOverButton()) : nothing}
+      ${run.writing === step ? notice("info", "Fill in the empty expression in the console, and press Send. Or run the step, which fills it in for you.") : nothing}
+      <div class="row toolbar">
+        <button class="button primary" aria-busy=${run.running} @click=${() => run.run(step)}>${icon("play")}Run step ${index + 1}</button>
+        ${step.exercise ? html`<button class="button" @click=${() => run.write(step)}>${icon("pen")}Write it yourself</button>` : nothing}
+        ${run.progress.codes[index] ? this.#seeAnswer() : nothing}
+      </div>`;
+  }
+
+  #seeAnswer() {
+    if (!workbench.exchange) return nothing;
+    return html`<button class="button small narrow-only" @click=${() => workbench.show(true)}>See the answer</button>`;
+  }
+
+  #step(step: Step, index: number) {
+    const { current, progress } = this.run;
+    const code = progress.codes[index];
     const state = index === current ? "current" : index < current ? "done" : "ahead";
-    const unexpected = code !== undefined && code !== step.expect;
-    const startOver = html`<button class="button small" @click=${this.#startOver}>Start over</button>`;
+    const latest = index === progress.codes.length - 1;
     return html`<li class=${state}>
       <span class="number">${state === "done" ? icon("check") : index + 1}</span>
       <div>
         <div class="row"><h2 class="grow">${step.title}</h2>${code ? statusBadge(code) : nothing}</div>
-        ${index === current ? prose(step.text) : nothing}
-        ${index === current ? html`<p class="endpoint">${methodBadge(method)}<code>${path}</code></p>` : nothing}
-        ${state === "done" ? prose(step.after) : nothing}
-        ${unexpected ? notice("warning", `This step expects ${step.expect}. The cluster is not as the tour left it, or holds an earlier run.`, startOver) : nothing}
-        <div class="row toolbar" ?hidden=${state === "ahead" || index < current - 1}>
-          ${index === current ? html`<button class="button primary" aria-busy=${this.running} @click=${() => this.#run(step)}>${icon("play")}Run step ${index + 1}</button>` : nothing}
-          ${code ? html`<button class="button small narrow-only" @click=${() => workbench.show(true)}>See the answer</button>` : nothing}
-        </div>
+        ${state === "current" ? this.#current(step, index) : nothing}
+        ${state === "done" ? html`${prose(step.after)}<div class="row toolbar narrow-only" ?hidden=${!latest}>${this.#seeAnswer()}</div>` : nothing}
       </div>
     </li>`;
   }
 
   protected override render() {
-    const { title, summary, steps, subject, workloads } = this.tour;
-    const waiting = steps.findIndex((step) => this.codes.get(step) !== step.expect);
-    const kind = catalog.find(subject.apiVersion, subject.kind);
-    const next = tours[tours.indexOf(this.tour) + 1];
+    const { tour, current, finished, problem, progress } = this.run;
+    const { title, summary, steps, objects, workloads } = tour;
+    const { kind, target } = objectAt(objects[0]);
+    const next = tours[tours.indexOf(tour) + 1];
     const turnOn = html`<button class="button small" @click=${() => controllers.choose("all")}>Turn them on</button>`;
     return html`<p class="eyebrow">Guided tour</p>
       <h1>${title}</h1>
       ${prose(summary)}
       ${workloads && controllers.mode && controllers.mode !== "all" ? notice("warning", "This tour needs the simulated workloads, which are off.", turnOn) : nothing}
-      ${workloads && kind ? html`<kp-family .kind=${kind} .target=${subject}></kp-family>` : nothing}
-      <ol class="steps">${steps.map((step, index) => this.#step(step, index, waiting < 0 ? steps.length : waiting))}</ol>
-      ${this.problem ? notice("error", `${this.problem} Run the step again.`) : nothing}
+      ${workloads && kind ? html`<kp-family .kind=${kind} .target=${target}></kp-family>` : nothing}
+      <ol class="steps">${steps.map((step, index) => this.#step(step, index))}</ol>
+      ${problem ? notice("error", `${problem} Try it again.`) : nothing}
+      ${current && !finished && !progress.codes[current] ? html`<div class="row">${this.#startOverButton()}</div>` : nothing}
       ${
-        waiting < 0
+        finished
           ? html`<div class="finish">${notice(
               "success",
               "That is the whole tour.",
               html`${next ? html`<a class="button small" href=${linkTo("tours", next.id)}>Next: ${next.title}</a>` : nothing}
-                ${kind ? html`<a class="button small" href=${kindLink(kind)}>Reference of ${kind.name}</a>` : nothing}`,
+                ${kind ? html`<a class="button small" href=${kindLink(kind)}>Reference of ${kind.name}</a>` : nothing}
+                ${this.#startOverButton()}`,
             )}</div>`
           : nothing
       }`;

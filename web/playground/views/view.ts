@@ -30,7 +30,21 @@ export class View extends LitElement {
   protected override update(changed: PropertyValues): void {
     // Adding a listener twice does nothing, so a store that arrives later is picked up here too.
     for (const store of this.stores()) store?.addEventListener("change", this.#update, { signal: this.signal });
+    const around = this.#aroundFocus();
     super.update(changed);
+    // A button that goes when it is pressed would send the keyboard back to the top of the page.
+    const usable = around.find((element) => element.isConnected && !element.matches(":disabled"));
+    if (!usable || usable === around[0] || document.activeElement?.matches(":not(body, :disabled)")) return;
+    if (usable.tabIndex < 0) usable.tabIndex = -1;
+    usable.focus({ preventScroll: true });
+  }
+
+  /** The element with the focus and those that hold it, innermost first, if it is in this view. */
+  #aroundFocus(): HTMLElement[] {
+    const around: HTMLElement[] = [];
+    let element = document.activeElement as HTMLElement | null;
+    for (; element && this.contains(element); element = element.parentElement) around.push(element);
+    return around;
   }
 
   override disconnectedCallback(): void {
