@@ -117,6 +117,9 @@ func TestEachLineOfJSONIsADocument(t *testing.T) {
 		lines.WriteString(configMapJSON(fmt.Sprint("m", i), "") + padding + "\n")
 	}
 	wantSame(t, "objects", 90, len(s.apply(lines.String()).list().Items))
+	commented := "# First\r\n" + configMapJSON("a", "") + "\n\n# Second\n" + configMapJSON("b", "") + "\n" + configMapJSON("C", "")
+	s.apply(commented).refused(422, "document 3 (line 6): ")
+	s.apply(strings.Replace(commented, "# Second", "// Second", 1)).refused(400, "(line 4): ", `"//" comments`)
 	s.apply(configMapJSON("a", "")+"\n{\"kind\" 1}\n"+lines.String()).refused(400, "document 2 (line 2): this is not valid JSON")
 }
 

@@ -21,7 +21,7 @@ import (
 
 // This file turns the libraries' errors into the causes that people can act on.
 
-type patterns struct{ parserError, template, tab, badSeparator, jsonStart, goValue, faultyField, itemKey *regexp.Regexp }
+type patterns struct{ parserError, template, tab, badSeparator, jsonStart, comments, goValue, faultyField, itemKey *regexp.Regexp }
 
 var known = sync.OnceValue(func() patterns {
 	return patterns{
@@ -34,6 +34,7 @@ var known = sync.OnceValue(func() patterns {
 		// The path in a fault of server-side apply, or of a strict decoder.
 		faultyField: regexp.MustCompile(`(?:\): |\n +)(\..*?): |unknown field "(.*?)"`),
 		itemKey:     regexp.MustCompile(`(\w+)="?([^",]*)`),
+		comments:    regexp.MustCompile(`^(?:\s*#[^\r\n]*\n)*`),
 		jsonStart:   regexp.MustCompile(`^\s*\{\s*"`),
 	}
 })
@@ -98,8 +99,10 @@ func explainSyntax(at place, text []byte, err error) error {
 var strays = []struct{ text, advice string }{
 	{"```", "this line is a Markdown fence: leave it out"},
 	{"\u00a0", "this line has a no-break space, which YAML takes for a letter: use a plain space"},
-	{"// ", `neither YAML nor JSON has "//" comments`},
+	{"// ", noSlashComments},
 }
+
+const noSlashComments = `neither YAML nor JSON has "//" comments`
 
 // wasRemoved is true of the built-in groups' betas, and of the group that their kinds moved out of.
 func wasRemoved(version schema.GroupVersion) bool {

@@ -79,6 +79,10 @@ func (r *reader) readDocument(text []byte) error {
 		}
 		line++
 	}
+	// YAML would take such a comment, and all of the JSON after it, for one string.
+	if rest := bytes.TrimLeft(text, " \t\n"); bytes.HasPrefix(rest, []byte("//")) {
+		return r.at.onLine(r.at.line+countLines(text[:len(text)-len(rest)])).refuse("%s", noSlashComments)
+	}
 	if !r.source.isJSON {
 		return r.readYAML(text)
 	}

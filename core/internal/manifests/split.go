@@ -60,11 +60,12 @@ func split(file file, room int) (documents []document, _ error) {
 // cut takes the first of JSON values that follow each other, as jq writes them. What is not JSON is one YAML document.
 func (d document) cut() (first, rest document) {
 	var value json.RawMessage
-	decoder := json.NewDecoder(bytes.NewReader(d.text))
-	if !yaml.IsJSONBuffer(d.text) || decoder.Decode(&value) != nil {
+	start := len(known().comments.Find(d.text))
+	decoder := json.NewDecoder(bytes.NewReader(d.text[start:]))
+	if !yaml.IsJSONBuffer(d.text[start:]) || decoder.Decode(&value) != nil {
 		return d, document{}
 	}
-	end := int(decoder.InputOffset())
+	end := start + int(decoder.InputOffset())
 	first = document{d.text[end-len(value) : end], d.line + countLines(d.text[:end-len(value)]), true}
 	return first, document{text: d.text[end:], line: first.line + countLines(value)}
 }
