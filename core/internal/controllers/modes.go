@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubepen/kubepen/core/internal/controllers/accounting"
 	"github.com/kubepen/kubepen/core/internal/controllers/certificates"
+	"github.com/kubepen/kubepen/core/internal/controllers/devices"
 	"github.com/kubepen/kubepen/core/internal/controllers/endpoints"
 	"github.com/kubepen/kubepen/core/internal/controllers/lifecycle"
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
@@ -37,7 +38,7 @@ func controllersOf(mode string) []loop.Controller {
 	case "all":
 		return slices.Concat(
 			lifecycle.Controllers(), accounting.Controllers(), nodes.Controllers(), volumes.Controllers(),
-			[]loop.Controller{scheduler.Controller(), typecheck.Controller()}, workloads.Controllers(), endpoints.Controllers(),
+			[]loop.Controller{devices.Controller(), scheduler.Controller(), typecheck.Controller()}, workloads.Controllers(), endpoints.Controllers(),
 			certificates.Controllers(),
 		)
 	default:

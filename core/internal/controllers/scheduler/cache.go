@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -153,7 +154,7 @@ func noticePod(q loop.Queue, before, after *corev1.Pod) {
 
 func noticeOthers(q loop.Queue, change store.Change) {
 	switch change.Latest().Object.(type) {
-	case *corev1.Node, *corev1.Namespace, *corev1.PersistentVolumeClaim, *corev1.PersistentVolume,
+	case *corev1.Node, *corev1.Namespace, *corev1.PersistentVolumeClaim, *corev1.PersistentVolume, *resourcev1.ResourceClaim, *resourcev1.DeviceClass,
 		*storagev1.StorageClass, *storagev1.CSINode, *storagev1.CSIDriver, *storagev1.CSIStorageCapacity, *storagev1.VolumeAttachment:
 		q.Add(everyWaiting)
 	}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubepen/kubepen/core/internal/controllers/devices"
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/controllers/nodes/placement"
 	"github.com/kubepen/kubepen/core/internal/controllers/volumes"
@@ -116,6 +117,10 @@ func (f *fit) choose() outcome {
 	case obstacle != "":
 		// The real scheduler ends so when it stops before its plugin for devices has looked at the Pod.
 		return outcome{refusal: fmt.Sprintf("0/%d nodes are available: %s. not found", len(f.nodes), obstacle)}
+	}
+	if obstacle = devices.Obstacle(f.run, f.pod); obstacle != "" {
+		_, explanation := f.planPreemption(nil)
+		return outcome{refusal: fmt.Sprintf("0/%d nodes are available: %s. preemption: %s", len(f.nodes), obstacle, explanation)}
 	}
 	var feasible, full []*corev1.Node
 	var faults []string

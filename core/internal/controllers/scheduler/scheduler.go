@@ -12,6 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 
+	"github.com/kubepen/kubepen/core/internal/controllers/devices"
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/controllers/nodes/placement"
 	"github.com/kubepen/kubepen/core/internal/store"
@@ -38,7 +39,7 @@ func (s *scheduler) sync(r *loop.Run, key store.Key) error {
 		return nil
 	}
 	pod := loop.Get[*corev1.Pod](r, key.Namespace, key.Name)
-	if !isWaiting(pod) {
+	if !isWaiting(pod) || !devices.AreClaimed(r, pod) {
 		return nil
 	}
 	f := s.newFit(r, pod)

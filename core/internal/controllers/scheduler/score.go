@@ -21,6 +21,7 @@ var scorers = []struct {
 }{
 	{3, (*fit).scoreTaints}, {2, (*fit).scoreNodeAffinity}, {2, (*fit).scoreSpread}, {2, (*fit).scorePodAffinity},
 	{1, (*fit).scoreRoom}, {1, (*fit).scoreBalance},
+	{1, func(f *fit, nodes []*corev1.Node) []int64 { return each(nodes, f.storage.Spare) }},
 }
 
 // best returns the Node with the highest score. The real scheduler draws lots among equals, and this one takes

@@ -3,6 +3,7 @@ package volumes
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -118,7 +119,7 @@ func (n *Needs) plan(node *corev1.Node) (chosen []*corev1.PersistentVolume, faul
 		case isSelected && selected != node.Name || class.Provisioner == "kubernetes.io/no-provisioner" ||
 			!helper.MatchTopologySelectorTerms(class.AllowedTopologies, node.Labels):
 			return nil, "node(s) didn't find available persistent volumes to bind"
-		case !n.hasCapacity(node, claim.PersistentVolumeClaim, class):
+		case n.publishesCapacity(class) && n.offerFor(node, claim.PersistentVolumeClaim) == nil:
 			return nil, "node(s) did not have enough free storage"
 		default:
 			chosen = append(chosen, nil)
@@ -127,22 +128,54 @@ func (n *Needs) plan(node *corev1.Node) (chosen []*corev1.PersistentVolume, faul
 	return chosen, ""
 }
 
-// hasCapacity asks the CSIStorageCapacities, if the class's driver says that it publishes them.
-func (n *Needs) hasCapacity(node *corev1.Node, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) bool {
-	if driver := loop.Get[*storagev1.CSIDriver](n.run, "", class.Provisioner); driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
-		return true
-	}
+func (n *Needs) publishesCapacity(class *storagev1.StorageClass) bool {
+	driver := loop.Get[*storagev1.CSIDriver](n.run, "", class.Provisioner)
+	return driver != nil && ptr.Deref(driver.Spec.StorageCapacity, false)
+}
+
+// offerFor returns the first capacity that has room for a claim on a Node, or nil.
+func (n *Needs) offerFor(node *corev1.Node, claim *corev1.PersistentVolumeClaim) *storagev1.CSIStorageCapacity {
 	for offer := range loop.List[*storagev1.CSIStorageCapacity](n.run, "") {
 		largest := offer.MaximumVolumeSize
 		if largest == nil {
 			largest = offer.Capacity
 		}
-		if offer.StorageClassName == class.Name && largest != nil && largest.Cmp(*claim.Spec.Resources.Requests.Storage()) >= 0 &&
+		if offer.StorageClassName == className(claim) && largest != nil && largest.Cmp(*claim.Spec.Resources.Requests.Storage()) >= 0 &&
 			loop.Selector(offer.NodeTopology).Matches(labels.Set(node.Labels)) {
-			return true
+			return offer
 		}
 	}
-	return false
+	return nil
+}
+
+// Spare returns the percentage of a Node's storage that the waiting claims would leave, as the mean over their
+// classes. It goes by the volumes that they would be bound to, and only without any by the published capacity.
+func (n *Needs) Spare(node *corev1.Node) int64 {
+	chosen, _ := n.plan(node)
+	isStatic := slices.ContainsFunc(chosen, func(volume *corev1.PersistentVolume) bool { return volume != nil })
+	asked, offered := map[string]float64{}, map[string]float64{}
+	for i, volume := range chosen {
+		claim := n.waiting[i].PersistentVolumeClaim
+		class := className(claim)
+		switch {
+		case volume != nil:
+			offered[class] += volume.Spec.Capacity.Storage().AsApproximateFloat64()
+		case isStatic || !n.publishesCapacity(ClassOf(n.run, claim)):
+			continue
+		default:
+			if capacity := n.offerFor(node, claim).Capacity; capacity != nil {
+				offered[class] = capacity.AsApproximateFloat64()
+			}
+		}
+		asked[class] += claim.Spec.Resources.Requests.Storage().AsApproximateFloat64()
+	}
+	var sum float64
+	for class, size := range asked {
+		if size < offered[class] {
+			sum += 100 - math.Floor(100*size/offered[class])
+		}
+	}
+	return int64(math.Round(sum / float64(max(len(asked), 1))))
 }
 
 // Reserve gives each waiting claim a volume on a Node that has no conflicts, or names the Node to its provisioner.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/node/util/sysctl"
@@ -64,7 +65,7 @@ func (w worker) objection(used placement.Amounts) (reason, message string) {
 	}
 	for _, lack := range placement.Shortages(w.node, used, placement.Share(requestsOf(w.pod))) {
 		// A kubelet passes over an extended resource that its Node does not have. A Node written by a user may list none at all.
-		if _, isListed := w.node.Status.Allocatable[lack.Name]; isListed {
+		if _, isListed := w.node.Status.Allocatable[lack.Name]; isListed || strings.HasPrefix(string(lack.Name), corev1.ResourceHugePagesPrefix) {
 			return "OutOf" + string(lack.Name), fmt.Sprintf("Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d",
 				lack.Name, lack.Requested, lack.Used, lack.Capacity)
 		}

@@ -31,16 +31,17 @@ func (w worker) setConditions() {
 	status, all := &w.pod.Status, w.listContainers()
 	status.ObservedGeneration = w.pod.Generation
 	var incomplete, notReady []string
-	hasSandbox := false
 	for _, c := range all {
-		if c.list == initList && (c.State.Waiting != nil || c.State.Terminated != nil && c.State.Terminated.ExitCode != 0) {
+		if c.isSidecar() && c.State.Running == nil || c.list == initList && !c.isSidecar() && !c.hasSucceeded() {
 			incomplete = append(incomplete, c.Name)
 		}
 		if !c.Ready && (c.list == mainList || c.isSidecar()) {
 			notReady = append(notReady, c.Name)
 		}
-		// Only a container that has been tried has more to say than its reason.
-		hasSandbox = hasSandbox || c.ContainerID != "" || c.State.Waiting != nil && c.State.Waiting.Message != ""
+	}
+	// A sidecar that stops does not undo the Pod's initialization.
+	if old := placement.PodCondition(w.pod, corev1.PodInitialized); old != nil && old.Status == corev1.ConditionTrue || status.Phase == corev1.PodSucceeded {
+		incomplete = nil
 	}
 	ending := map[corev1.PodPhase]string{corev1.PodSucceeded: "PodCompleted", corev1.PodFailed: "PodFailed"}[status.Phase]
 	reason, message := ending, ""
@@ -50,7 +51,7 @@ func (w worker) setConditions() {
 		placement.RemovePodConditions(w.pod, corev1.PodResizePending, corev1.PodResizeInProgress)
 	}
 
-	if hasSandbox {
+	if hasSandbox(all) {
 		w.set(corev1.PodReadyToStartContainers, ending == "", "PodSandboxNotReady", "pod sandbox is not ready")
 	} else {
 		w.set(corev1.PodReadyToStartContainers, false, "PodSandboxNotReady", "no pod sandbox exists")

@@ -15,10 +15,12 @@ const normal, warning = corev1.EventTypeNormal, corev1.EventTypeWarning
 
 // runContainers moves each container on, and then the Pod's phase.
 func (w worker) runContainers() {
-	all := w.listContainers()
+	all, isHeld := w.listContainers(), false
 	for _, c := range all {
-		if w.runContainer(c, w.processOf(c)); c.list == initList && !c.hasRun() {
-			break
+		// An ephemeral container waits for no init container, so that it can be used to debug one.
+		if !isHeld || c.list == ephemeralList {
+			w.runContainer(c, w.processOf(c))
+			isHeld = isHeld || c.list == initList && !c.hasRun()
 		}
 	}
 	main := slices.DeleteFunc(all, func(c container) bool { return c.list != mainList })
@@ -103,9 +105,9 @@ func (w worker) terminate() {
 	if status.Phase = corev1.PodSucceeded; status.StartTime == nil {
 		status.StartTime = &w.Now
 	}
-	// The containers after an init container that never ran are left waiting.
+	// An init container that never ran is left waiting unless it is the first, and so is every container after it.
 	isReached := true
-	for _, c := range w.listContainers() {
+	for i, c := range w.listContainers() {
 		switch {
 		case c.State.Running != nil:
 			w.note(c, normal, "Killing", "Stopping container %s", c.Name)
@@ -113,13 +115,15 @@ func (w worker) terminate() {
 		case c.State.Terminated != nil:
 		case c.hasRun():
 			c.become(*c.LastTerminationState.DeepCopy())
+		case c.list == initList && i > 0:
+			isReached = false
 		case isReached && c.list != ephemeralList:
 			isReached = c.list != initList
 			c.become(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
 				ExitCode: 137, Reason: "ContainerStatusUnknown", Message: "The container could not be located when the pod was terminated",
 			}})
 		}
-		succeeded := c.State.Terminated != nil && c.State.Terminated.ExitCode == 0
+		succeeded := c.hasSucceeded()
 		if c.Ready = succeeded && c.list == initList && !c.isSidecar(); !succeeded && c.list == mainList {
 			status.Phase = corev1.PodFailed
 		}

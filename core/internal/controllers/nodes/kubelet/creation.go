@@ -3,10 +3,13 @@ package kubelet
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/pkg/util/parsers"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 )
 
 // This file has the steps before a container exists, and how each can fail.
@@ -22,12 +25,19 @@ func (w worker) pull(c container) {
 
 // failToPull has a container's pull fail, and at the next sync puts it in back-off.
 func (w worker) failToPull(c container, cause string) {
-	const failed, backingOff = "ErrImagePull", "ImagePullBackOff"
+	const failed, backingOff, forbidden = "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull"
 	if c.State.Running != nil {
 		w.replace(c, "Stopping container %s")
 	}
 	backOff := fmt.Sprintf("Back-off pulling image %q", c.spec.Image)
 	switch message := fmt.Sprintf("%s: %s: %s", backOff, failed, cause); {
+	case c.spec.ImagePullPolicy == corev1.PullNever:
+		message = fmt.Sprintf("Container image %q is not present with pull policy of Never", c.spec.Image)
+		if c.isWaitingFor(forbidden) && c.State.Waiting.Message == message {
+			return
+		}
+		w.note(c, warning, forbidden, "%s", message)
+		c.wait(forbidden, message)
 	case c.isWaitingFor(failed):
 		w.note(c, normal, "BackOff", "%s", backOff)
 		c.wait(backingOff, message)
@@ -39,6 +49,22 @@ func (w worker) failToPull(c container, cause string) {
 		c.wait(failed, cause)
 	}
 	w.note(c, warning, "Failed", "Error: %s", c.State.Waiting.Reason)
+	if c.isWaitingFor(failed) {
+		w.reportMissingSecrets()
+	}
+}
+
+func (w worker) reportMissingSecrets() {
+	var missing []string
+	for _, secret := range w.pod.Spec.ImagePullSecrets {
+		if secret.Name != "" && loop.Get[*corev1.Secret](w.Run, w.pod.Namespace, secret.Name) == nil {
+			missing = append(missing, secret.Name)
+		}
+	}
+	if len(missing) > 0 {
+		w.record(w.Warn(w.pod, "FailedToRetrieveImagePullSecret",
+			"Unable to retrieve some image pull secrets (%s); attempting to pull the image may not succeed.", strings.Join(missing, ", ")))
+	}
 }
 
 // refuseImageName keeps a container waiting if no registry could have its image, and reports whether it does.

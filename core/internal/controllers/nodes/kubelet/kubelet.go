@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/controllers/nodes/placement"
+	"github.com/kubepen/kubepen/core/internal/store"
 )
 
 // Name is the source of the kubelet's Events, and its field manager.
@@ -48,7 +49,13 @@ type worker struct {
 // Controller returns the kubelets of all Nodes. The Notice queues a Node's Pods when it changes.
 func Controller(podsOfNode loop.Notice) loop.Controller {
 	m := &machines{loop.Index[string]{}, placement.Usage{}, loop.Index[string]{}, newAddresses()}
-	controller := loop.For(Name, m.sync, podsOfNode,
+	starting := loop.Index[store.Key]{}
+	onClaim := loop.On(func(q loop.Queue, claim *corev1.PersistentVolumeClaim) {
+		for _, pod := range starting[loop.Key[*corev1.PersistentVolumeClaim](claim.Namespace, claim.Name)] {
+			q.Add(pod.Key)
+		}
+	})
+	controller := loop.For(Name, m.sync, podsOfNode, loop.Track(starting, awaitedClaims), onClaim,
 		loop.Track(m.admitted, func(pod *corev1.Pod) []string { return placement.KeyIf(hostOf(pod) != "", hostOf(pod)) }),
 		loop.Track(m.deferred, func(pod *corev1.Pod) []string {
 			return placement.KeyIf(placement.PodCondition(pod, corev1.PodResizePending) != nil, hostOf(pod))
@@ -100,6 +107,8 @@ func (w worker) advance() error {
 		w.record(w.Normal(w.pod, reason, message))
 		w.terminate()
 		status.Phase, status.Reason, status.Message = corev1.PodFailed, reason, message
+	case !w.prepare():
+		w.resize()
 	default:
 		if err := w.connect(); err != nil {
 			return err

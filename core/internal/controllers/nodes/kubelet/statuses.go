@@ -28,6 +28,10 @@ func (c container) hasRun() bool {
 	return c.State.Waiting == nil || c.LastTerminationState.Terminated != nil
 }
 
+func (c container) hasSucceeded() bool {
+	return c.State.Terminated != nil && c.State.Terminated.ExitCode == 0
+}
+
 func (c container) isWaitingFor(reason string) bool {
 	return c.State.Waiting != nil && c.State.Waiting.Reason == reason
 }
