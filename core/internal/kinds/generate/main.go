@@ -54,7 +54,7 @@ These are validated, defaulted and stored as on the real server.
 | --- | --- |
 | APIService | Each served version has one, and a definition's comes and goes with it. They do not decide what is served or in what order. One that names a Service gets no requests and no status, and writing it gives a warning that says so |
 | FlowSchema, PriorityLevelConfiguration | A new cluster has the default ones, and the condition ~Dangling~ is kept. No request is queued, and a default one that is changed or deleted is not put back |
-| the kinds of ~resource.k8s.io~ | Claims count against quotas. No claim is made from a template or allocated, and a taint evicts nothing |
+| the kinds of ~resource.k8s.io~ | Claims count against quotas. In the mode ~all~, Pods get claims from their templates. No device is allocated, and a taint evicts nothing |
 | ClusterTrustBundle, PodCertificateRequest | The cluster publishes no bundle, and no node asks for a certificate |
 | StorageVersionMigration | No migration is run |
 
