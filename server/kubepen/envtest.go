@@ -88,9 +88,10 @@ func installAssets(folder string) error {
 			return err
 		}
 		// envtest asks for --help before each start, and a shell answers far sooner than this program has loaded.
+		// A control plane's heap is small, and only the environment can keep the collector out of the program's start.
 		if !isWindows {
 			err = writeScript(filepath.Join(folder, name), fmt.Sprintf(
-				"if [ \"$1\" = --help ]; then echo %s; exit; fi\nexec \"${0%%/*}/.kubepen/%s\" \"$@\"\n", shellWord(program.help), name))
+				"if [ \"$1\" = --help ]; then echo %s; exit; fi\nexport GOGC=\"${GOGC:-500}\"\nexec \"${0%%/*}/.kubepen/%s\" \"$@\"\n", shellWord(program.help), name))
 		}
 		if err != nil {
 			return err
