@@ -103,3 +103,48 @@ func TestANewScheduleWaitsForItsFirstTime(t *testing.T) {
 	c.advance("30m")
 	c.expectNames(batch+"jobs", "tick-31557720")
 }
+
+func TestPodsThatAVerdictCutsShortCountAlikeHoweverMany(t *testing.T) {
+	const counts = "{.status.succeeded}/{.status.failed} {.status.conditions[*].type}"
+	c := startAll(t)
+	c.create(batch+"jobs", "{metadata: {name: j}, spec: %s}", jobSpec("run", "Never",
+		"completionMode: Indexed, completions: 30, parallelism: 30, successPolicy: {rules: [{succeededCount: 1}]}"))
+	c.create(batch+"jobs", "{metadata: {name: late}, spec: %s}", jobSpec("run", "Never", "parallelism: 30, activeDeadlineSeconds: 60"))
+	c.patch(c.podsOf("")[0], `{"metadata":{"annotations":{"kubepen/simulate":"succeed"}}}`)
+	c.expect(theJob, counts, "1/ SuccessCriteriaMet Complete")
+	c.advance("1m")
+	c.expect(batch+"jobs/late", counts, "/30 FailureTarget Failed")
+}
+
+func TestAJobRemembersAnOldFailure(t *testing.T) {
+	c := startAll(t)
+	c.create(batch+"jobs", "{metadata: {name: j}, spec: %s}", jobSpec("run", "Never", ""))
+	c.delete(c.podsOf("")[0])
+	c.advance("1h")
+	c.delete(c.podsOf("")[0])
+	c.advance("19s")
+	c.expectNames(v1+"pods", "")
+	c.advance("1s")
+	c.expect(v1+"pods", phases, "Running")
+}
+
+func TestFailuresBeforeASuccessStayForgivenWhenItsPodIsDeleted(t *testing.T) {
+	const running, simulate = "status.phase=Running", `{"metadata":{"annotations":{"kubepen/simulate":%q}}}`
+	c := startAll(t)
+	c.create(batch+"jobs", "{metadata: {name: j}, spec: %s}", jobSpec("run", "Never", "completions: 2"))
+	c.patch(c.podsOf(running)[0], simulate, "fail")
+	c.advance("10s")
+	c.patch(c.podsOf(running)[0], simulate, "succeed")
+	c.delete(c.podsOf("status.phase=Succeeded")[0])
+	c.patch(c.podsOf(running)[0], simulate, "fail")
+	c.advance("10s")
+	c.expect(theJob, "{.status.active} {.status.succeeded} {.status.failed}", "1 1 2")
+}
+
+func TestSuspendingAnEmptiedWorkQueueCompletesIt(t *testing.T) {
+	c := startAll(t)
+	c.create(batch+"jobs", "{metadata: {name: j}, spec: %s}", jobSpec("run", "Never", "parallelism: 2"))
+	c.patch(c.podsOf("")[0], `{"metadata":{"annotations":{"kubepen/simulate":"succeed"}}}`)
+	c.patch(theJob, `{"spec":{"suspend":true}}`)
+	c.expect(theJob, "{.status.conditions[*].type} {.status.startTime}", "SuccessCriteriaMet Complete 2030-01-01T00:00:00Z")
+}

@@ -99,3 +99,30 @@ func BenchmarkStart(b *testing.B) {
 		})
 	}
 }
+
+func TestNamespaceTellsOfPodsThatOutstayTheirGrace(t *testing.T) {
+	const namespace, faults = "/api/v1/namespaces/shop", `{.status.conditions[?(@.status=="True")].message}`
+	c := start(t, core.Options{})
+	c.create(nodes, "metadata: {name: silent}")
+	c.create("/api/v1/namespaces", "metadata: {name: shop}")
+	c.create(namespace+"/pods", "{metadata: {name: p}, spec: {nodeName: silent, containers: [{name: c, image: i}]}}")
+	c.delete(namespace)
+	c.advance("29s")
+	c.expect(namespace, faults, "")
+	c.advance("1s")
+	c.expect(namespace, faults, "Failed to delete all resource types, 1 remaining: unexpected items still remain in namespace: shop for gvr: /v1, Resource=pods")
+	c.delete(namespace + "/pods/p?gracePeriodSeconds=0")
+	c.expectGone(namespace)
+}
+
+func TestADeletedPodThatNeverRanDoesNotUseItsClaim(t *testing.T) {
+	const claim, unused = v1 + "persistentvolumeclaims/data", `{.status.conditions[?(@.type=="Unused")].status}`
+	c := start(t, core.Options{})
+	c.create(v1+"persistentvolumeclaims", "{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
+	c.patch(claim+"/status", `{"status":{"phase":"Bound"}}`)
+	c.create(v1+"pods", `{metadata: {name: p, finalizers: [example.com/hold]},
+		spec: {containers: [{name: c, image: i}], volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}}`)
+	c.expect(claim, unused, "False")
+	c.delete(v1 + "pods/p")
+	c.expect(claim, unused, "True")
+}

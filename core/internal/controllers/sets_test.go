@@ -1,8 +1,13 @@
 package controllers_test
 
 import (
+	"cmp"
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
+
+	admissionv1 "k8s.io/api/admission/v1"
 )
 
 const (
@@ -117,4 +122,63 @@ func TestScalingDownThinsTheMostCrowdedNode(t *testing.T) {
 	c.patch(apps+"deployments/web", `{"spec":{"replicas":3}}`)
 	c.patch(apps+"deployments/web", `{"spec":{"replicas":2}}`)
 	c.expect(v1+"pods?fieldSelector=spec.nodeName=second", phases, "Running")
+}
+
+func TestScalingDownGoesByUIDAmongPodsOfAboutOneAge(t *testing.T) {
+	const web, uids = apps + "replicasets/web", "{.items[*].metadata.uid}"
+	c := startAll(t)
+	c.create(apps+"replicasets", "%s", workload("web", ""))
+	for replicas := 2; replicas <= 8; replicas++ {
+		c.advance("1s")
+		c.patch(web, `{"spec":{"replicas":%d}}`, replicas)
+	}
+	before := slices.Sorted(strings.FieldsSeq(c.get(v1+"pods", uids)))
+	c.advance("1h")
+	c.patch(web, `{"spec":{"replicas":4}}`)
+	if after := slices.Sorted(strings.FieldsSeq(c.get(v1+"pods", uids))); !slices.Equal(after, before[4:]) {
+		t.Errorf("%v are left of %v", after, before)
+	}
+}
+
+func TestAPodThatCannotBeDeletedDoesNotSpareTheOthers(t *testing.T) {
+	for _, test := range []struct{ collection, object, emptied string }{
+		{apps + "replicasets", workload("web", "replicas: 2"), `{"replicas":0}`},
+		{apps + "daemonsets", workload("web", ""), `{"template":{"spec":{"nodeSelector":{"no":"such"}}}}`},
+		{batch + "jobs", "{metadata: {name: web}, spec: " + jobSpec("run", "Never", "parallelism: 2") + "}", `{"parallelism":0}`},
+	} {
+		var protected string
+		c := startReviewed(t, "pods", func(asked *admissionv1.AdmissionRequest) bool {
+			if asked.Operation != admissionv1.Delete {
+				return true
+			}
+			protected = cmp.Or(protected, asked.Name)
+			return asked.Name != protected
+		})
+		c.create(nodes, "metadata: {name: second}")
+		c.create(test.collection, "%s", test.object)
+		c.expect(v1+"pods", phases, "Running Running")
+		c.patch(test.collection+"/web", `{"spec":%s}`, test.emptied)
+		c.expect(v1+"pods", phases, "Running")
+	}
+}
+
+func TestAParallelStatefulSetFinishesTheBatchOfAPodThatItCannotMake(t *testing.T) {
+	const spec = "replicas: 5, podManagementPolicy: Parallel"
+	refused := startReviewed(t, "pods", func(asked *admissionv1.AdmissionRequest) bool { return asked.Name != "db-1" })
+	refused.create(apps+"statefulsets", "%s", workload("db", spec))
+	refused.expectNames(v1+"pods", "db-0 db-2")
+
+	taken := startAll(t)
+	taken.create(v1+"pods", "{metadata: {name: db-1}, spec: {containers: [{name: c, image: other}]}}")
+	taken.create(apps+"statefulsets", "%s", workload("db", spec))
+	taken.expect(v1+"pods", images, "one other one")
+	taken.delete(v1 + "pods/db-1")
+	taken.expect(v1+"pods", images, "one one one one one")
+}
+
+func TestAPausedDeploymentLeavesASetOfTheRightSizeAlone(t *testing.T) {
+	c := startAll(t)
+	c.create(apps+"deployments", "%s", workload("web", ""))
+	c.patch(apps+"deployments/web", `{"spec":{"paused":true,"strategy":{"rollingUpdate":{"maxSurge":5}}}}`)
+	c.expect(apps+"replicasets", `{.items[*].metadata.annotations.deployment\.kubernetes\.io/max-replicas}`, "2")
 }

@@ -3,13 +3,16 @@ package lifecycle
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubepen/kubepen/core/internal/catalog"
@@ -54,7 +57,11 @@ func syncNamespace(r *loop.Run, key store.Key) error {
 	}
 	if len(left.resources) > 0 {
 		// The real controller reports no remains at this stage.
-		return report(r, namespace, remains{})
+		var reported remains
+		if len(left.finalizers) == 0 && arePodsOverdue(r, namespace) {
+			reported.failures = []error{fmt.Errorf("unexpected items still remain in namespace: %s for gvr: /v1, Resource=pods", key.Name)}
+		}
+		return report(r, namespace, reported)
 	}
 	for _, resource := range NamespacedResources(r.View()) {
 		if resource != pods && !left.empty(r, resource, key.Name) {
@@ -65,6 +72,17 @@ func syncNamespace(r *loop.Run, key store.Key) error {
 		return err
 	}
 	return finalize(r, loop.Get[*corev1.Namespace](r, "", key.Name))
+}
+
+// arePodsOverdue reports whether a namespace has been deleted for the longest grace period of its Pods.
+func arePodsOverdue(r *loop.Run, namespace *corev1.Namespace) bool {
+	var longest int64
+	for pod := range loop.List[*corev1.Pod](r, namespace.Name) {
+		if !podapi.IsPodTerminal(pod) {
+			longest = max(longest, ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0))
+		}
+	}
+	return r.Reached(namespace.DeletionTimestamp.Add(time.Duration(min(longest, math.MaxInt32)) * time.Second))
 }
 
 // NamespacedResources returns the resources that a namespace can hold, under the names by which they are stored.

@@ -42,7 +42,7 @@ func claimProtection() loop.Controller {
 	sync := func(r *loop.Run, claim *corev1.PersistentVolumeClaim) error {
 		pods := loop.Only[*corev1.Pod](users[loop.Key[*corev1.PersistentVolumeClaim](claim.Namespace, claim.Name)])
 		if claim.DeletionTimestamp == nil && claim.Status.Phase == corev1.ClaimBound {
-			isUsed := slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !podapi.IsPodTerminal(pod) })
+			isUsed := slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return uses(pod, claim) })
 			if err := reportUse(r, claim, isUsed); err != nil {
 				return err
 			}
@@ -58,14 +58,27 @@ func claimProtection() loop.Controller {
 	}))
 }
 
-// holds reports whether a Pod that names a claim keeps it from being deleted.
-func holds(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim) bool {
-	isNamed := slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
+// mountsByName is false of a Pod that names a claim only as an ephemeral volume.
+func mountsByName(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
 		return volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == claim.Name
 	})
+}
+
+// uses reports whether a Pod that names a claim has a container that runs with it, or may yet have one.
+func uses(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim) bool {
+	containers := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
+	mayRun := pod.DeletionTimestamp == nil || slices.ContainsFunc(containers, func(container corev1.ContainerStatus) bool {
+		return container.State.Waiting == nil && container.State.Terminated == nil
+	})
+	return mayRun && !podapi.IsPodTerminal(pod) && (mountsByName(pod, claim) || ephemeral.VolumeIsForPod(pod, claim) == nil)
+}
+
+// holds reports whether a Pod that names a claim keeps it from being deleted.
+func holds(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim) bool {
 	// A Pod that is deleted in the foreground waits for its ephemeral claims, so they must not wait for it.
 	isShutDown := pod.DeletionTimestamp != nil && ptr.Deref(pod.DeletionGracePeriodSeconds, 1) == 0
-	return pod.Spec.NodeName != "" && (isNamed || !isShutDown && ephemeral.VolumeIsForPod(pod, claim) == nil)
+	return pod.Spec.NodeName != "" && (mountsByName(pod, claim) || !isShutDown && ephemeral.VolumeIsForPod(pod, claim) == nil)
 }
 
 func reportUse(r *loop.Run, old *corev1.PersistentVolumeClaim, isUsed bool) error {

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
+
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -29,25 +31,45 @@ func (s streak) end(first, longest time.Duration) time.Time {
 	return time.Unix(s.Last, 0).Add(min(first<<min(s.Failures-1, mostDoublings), longest))
 }
 
-// streaks returns the streaks that are kept, without those that are twice as old as any back-off.
+// isOld reports whether a streak is twice as old as any back-off. Only a Job remembers such a one.
+func (s streak) isOld(now time.Time) bool { return s.Last < now.Add(-30*time.Minute).Unix() }
+
 func streaks(r *loop.Run) map[string]streak {
-	const lifetime = 30 * time.Minute
 	all := map[string]streak{}
 	_ = json.Unmarshal([]byte(r.View().Setting(streaksSetting)), &all) // There is no setting before the first failure.
-	maps.DeleteFunc(all, func(_ string, kept streak) bool { return kept.Last < r.Now.Add(-lifetime).Unix() })
 	return all
 }
 
-// keepStreak stores a streak, or forgets one of no failures.
+// keepStreak stores a streak. One of no failures is kept if it ends another, whose Pods may still be there.
 func keepStreak(r *loop.Run, name string, latest streak) error {
 	all := streaks(r)
 	if all[name] == latest {
 		return nil
 	}
-	if all[name] = latest; latest.Failures == 0 {
-		delete(all, name)
+	all[name] = latest
+	return storeStreaks(r, all)
+}
+
+func forgetStreak(r *loop.Run, name string) error {
+	all := streaks(r)
+	if _, isKnown := all[name]; !isKnown {
+		return nil
 	}
-	text, err := json.Marshal(all)
+	delete(all, name)
+	return storeStreaks(r, all)
+}
+
+// storeStreaks drops the old ones, but for those of unfinished Jobs, which have the Job's uid for a name.
+func storeStreaks(r *loop.Run, all map[string]streak) error {
+	kept := maps.Clone(all)
+	if maps.DeleteFunc(kept, func(_ string, s streak) bool { return s.isOld(r.Now.Time) }); len(kept) < len(all) {
+		for job := range loop.List[*batchv1.Job](r, "") {
+			if s, isKnown := all[string(job.UID)]; isKnown && ending(job) == nil {
+				kept[string(job.UID)] = s
+			}
+		}
+	}
+	text, err := json.Marshal(kept)
 	store.TxOf(r).SetSetting(streaksSetting, string(text))
 	return err
 }

@@ -73,17 +73,18 @@ func (d *daemons) act(posts []post, p plan) error {
 	if len(p.unwanted)+len(p.empty) == 0 && d.View().Revision == before {
 		p = d.planUpdate(posts)
 	}
-	for _, pod := range p.unwanted {
-		if err := d.deletePod(pod); err != nil || d.Spent(len(posts)) {
-			return err
+	var refusal error
+	for _, pod := range upTo(mostDeletions, p.unwanted) {
+		if refusal = cmp.Or(refusal, d.deletePod(pod)); d.Spent(len(posts)) {
+			return refusal
 		}
 	}
 	for _, node := range p.empty {
 		if err := d.createPod(d.podFor(node)); err != nil || d.Spent(len(posts)) {
-			return err
+			return cmp.Or(refusal, err)
 		}
 	}
-	return nil
+	return refusal
 }
 
 func (d *daemons) makeModel() {

@@ -110,6 +110,9 @@ func (d *daemons) clear(pod *corev1.Pod, node string, p *plan) error {
 	}
 	name := fmt.Sprintf("%s/%d/%s", d.set.UID, d.set.Generation, node)
 	earlier := streaks(d.Run)[name]
+	if earlier.isOld(d.Now.Time) {
+		earlier = streak{}
+	}
 	if !d.Reached(earlier.end(time.Second, 15*time.Minute)) {
 		return nil
 	}

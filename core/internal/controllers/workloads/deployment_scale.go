@@ -136,6 +136,8 @@ func (ro *rollout) scale() error {
 		return nil
 	case len(active) == 0:
 		return ro.resize(cmp.Or(ro.latest, ro.sets[len(ro.sets)-1]), ro.desired())
+	case len(active) == 1 && ro.d.Spec.Paused && size(active[0]) == ro.desired():
+		return nil
 	case len(active) == 1:
 		return ro.resize(active[0], ro.desired())
 	case ro.isSaturated() || ro.d.Spec.Strategy.RollingUpdate == nil && !ro.d.Spec.Paused:

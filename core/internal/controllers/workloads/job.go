@@ -105,13 +105,14 @@ func (b *batch) sync() error {
 		if err := b.stop(active); err != nil || status.Active > 0 {
 			return err
 		}
+		b.pods = slices.DeleteFunc(b.pods, isActive)
 	}
 	switch done, err := b.countEnded(); {
 	case !done || err != nil:
 		return err
 	case verdict != nil && *status.Terminating == 0:
 		b.finish(*verdict)
-		return keepStreak(b.Run, string(b.job.UID), streak{})
+		return forgetStreak(b.Run, string(b.job.UID))
 	case verdict != nil || b.isDeleted():
 		return nil
 	default:
@@ -122,6 +123,7 @@ func (b *batch) sync() error {
 
 func (b *batch) noteSuspension() {
 	switch wasSuspended := holding(b.job, batchv1.JobSuspended) != nil; {
+	case b.hasCompleted():
 	case b.isSuspended() && !wasSuspended:
 		b.setCondition(batchv1.JobSuspended, corev1.ConditionTrue, "JobSuspended", "Job suspended")
 		b.Normal(b.job, "Suspended", "Job suspended")
@@ -160,9 +162,13 @@ func (b *batch) judge() {
 		fail(batchv1.JobReasonFailedIndexes, "Job has failed indexes")
 	case rule >= 0:
 		succeed(batchv1.JobReasonSuccessPolicy, "Matched rules at index "+strconv.Itoa(rule))
-	case status.Active == 0 && b.successes >= ptr.Deref(spec.Completions, 1):
+	case b.hasCompleted():
 		succeed(batchv1.JobReasonCompletionsReached, "Reached expected number of succeeded pods")
 	}
+}
+
+func (b *batch) hasCompleted() bool {
+	return b.job.Status.Active == 0 && b.successes >= ptr.Deref(b.job.Spec.Completions, 1)
 }
 
 // restarts counts the failures that the kubelet has retried in place.

@@ -62,7 +62,7 @@ func (b *batch) tally() {
 }
 
 // countEnded moves the Pods that have ended into the status, and reports whether it got through all of them.
-// Once the Job has a verdict that is every Pod, and one that is cut short by a failure has failed too.
+// Once the Job has a verdict that is every Pod, and one that a failure finds terminating has failed too.
 func (b *batch) countEnded() (done bool, err error) {
 	status, verdict := &b.job.Status, b.verdict()
 	// No replacement can be made in a namespace that is being deleted, which would wait for the Pod for ever.

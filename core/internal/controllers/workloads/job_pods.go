@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -29,25 +30,38 @@ func (b *batch) awaitsTermination() bool {
 	return ptr.Deref(b.job.Spec.PodReplacementPolicy, "") == batchv1.Failed
 }
 
-// stop deletes active Pods.
-func (b *batch) stop(pods []*corev1.Pod) error {
-	status := &b.job.Status
-	for _, pod := range pods {
+// stop deletes active Pods. One that cannot be deleted does not spare the others.
+func (b *batch) stop(pods []*corev1.Pod) (err error) {
+	for _, pod := range upTo(mostDeletions, pods) {
 		if b.Spent(len(b.pods)) {
 			break
 		}
-		// Without a verdict the Pod is only surplus, and must not count as a failure.
-		if b.verdict() == nil {
-			if err := b.RemoveFinalizer(pod, batchv1.JobTrackingFinalizer); err != nil {
-				return err
-			}
-		}
-		if err := b.deletePod(pod); err != nil {
+		err = cmp.Or(err, b.cutShort(pod))
+	}
+	return err
+}
+
+// cutShort deletes a Pod and is done with it at once, so that how it then ends makes no difference. It counts as
+// a failure only if the Job has failed.
+func (b *batch) cutShort(pod *corev1.Pod) error {
+	status, verdict := &b.job.Status, b.verdict()
+	if verdict == nil {
+		if err := b.RemoveFinalizer(pod, batchv1.JobTrackingFinalizer); err != nil {
 			return err
 		}
-		status.Active, *status.Terminating, *status.Ready = status.Active-1, *status.Terminating+1, *status.Ready-int32(oneIf(podapi.IsPodReady(pod)))
 	}
-	return nil
+	if err := b.deletePod(pod); err != nil {
+		return err
+	}
+	status.Active, *status.Terminating, *status.Ready = status.Active-1, *status.Terminating+1, *status.Ready-int32(oneIf(podapi.IsPodReady(pod)))
+	if verdict == nil {
+		return nil
+	}
+	err := b.RemoveFinalizer(pod, batchv1.JobTrackingFinalizer)
+	if err == nil && verdict.Type == batchv1.JobFailureTarget && b.isNews(pod) && b.isCounted(pod) {
+		status.Failed++
+	}
+	return err
 }
 
 // surplus returns the active Pods that must go: those with no index or with another's, and any more than are wanted.
@@ -56,7 +70,7 @@ func (b *batch) surplus(active []*corev1.Pod, wanted int) (extra []*corev1.Pod) 
 		return nil
 	}
 	taken := map[int]bool{-1: true}
-	for _, pod := range slices.Backward(byExpendability(active, equalWorth)) {
+	for _, pod := range slices.Backward(byExpendability(active, equalWorth, youngerFirst)) {
 		if index := b.indexOf(pod); wanted == 0 || b.isIndexed() && taken[index] {
 			extra = append(extra, pod)
 		} else {

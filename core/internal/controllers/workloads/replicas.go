@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -71,11 +72,11 @@ func (f family) replicate(spec *appsv1.ReplicaSetSpec, status *appsv1.ReplicaSet
 		reason, err = "FailedCreate", f.createPod(f.newPod(&spec.Template))
 	}
 	if missing < 0 {
-		for _, pod := range byExpendability(active, f.replicaWorth())[:-missing] {
-			if err != nil || f.Spent(len(pods)) {
+		for _, pod := range upTo(min(-missing, mostDeletions), byExpendability(active, f.replicaWorth(), f.muchYoungerFirst)) {
+			if f.Spent(len(pods)) {
 				break
 			}
-			reason, err = "FailedDelete", f.deletePod(pod)
+			reason, err = "FailedDelete", cmp.Or(err, f.deletePod(pod))
 		}
 	}
 

@@ -1,8 +1,10 @@
 package workloads
 
 import (
+	"cmp"
 	"errors"
 	"maps"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,30 +130,40 @@ func (s *stateful) isServing(pod *corev1.Pod) bool {
 // fill creates and mends the wanted Pods, from the lowest. Each stage reports whether the next may go ahead.
 func (s *stateful) fill() (done bool, err error) {
 	done = true
-	for ordinal := s.first; ordinal < s.end && err == nil; ordinal++ {
-		pod, hasClaims := s.pods[ordinal], true
-		if s.Spent(len(s.pods)) {
-			return false, nil
+	for ordinal := s.first; ordinal < s.end; ordinal++ {
+		// In parallel the Pods go in batches of 1, 2, 4 and so on, and a failure holds up only the later batches.
+		if startsBatch := bits.OnesCount(uint(ordinal-s.first+1)) == 1; startsBatch && (!done || err != nil) || s.Spent(len(s.pods)) {
+			return false, err
 		}
-		if pod != nil && pod.Status.Phase == corev1.PodPending {
-			hasClaims, err = s.restoreClaims(pod)
-		}
+		pod := s.pods[ordinal]
 		waits := s.isOrdered() && !(s.isServing(pod) && isUp(pod))
-		switch {
-		case !hasClaims:
-			done = false
-		case pod == nil:
-			err = s.createMember(ordinal)
-		case podapi.IsPodTerminal(pod):
-			err = s.deleteMember(pod)
-		case !waits:
-			err = s.repairMember(pod)
-		}
-		if waits {
+		isUnhindered, failure := s.tend(ordinal, waits)
+		if done, err = done && isUnhindered, cmp.Or(err, failure); waits || s.isOrdered() && err != nil {
 			return false, err
 		}
 	}
 	return done, err
+}
+
+// tend creates or mends one wanted Pod. It reports whether it could, without waiting for another object to go.
+func (s *stateful) tend(ordinal int, waits bool) (isUnhindered bool, err error) {
+	pod := s.pods[ordinal]
+	if pod != nil && pod.Status.Phase == corev1.PodPending {
+		if hasClaims, err := s.restoreClaims(pod); !hasClaims {
+			return false, err
+		}
+	}
+	switch {
+	case pod == nil:
+		isFree := loop.Get[*corev1.Pod](s, s.set.Namespace, s.podName(ordinal)) == nil
+		return isFree, s.createMember(ordinal)
+	case podapi.IsPodTerminal(pod):
+		return true, s.deleteMember(pod)
+	case waits:
+		return true, nil
+	default:
+		return true, s.repairMember(pod)
+	}
 }
 
 // retire deletes the Pods that the set no longer wants, from the highest.
