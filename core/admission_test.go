@@ -196,11 +196,11 @@ func TestVariablesCannotDependOnEachOtherWithoutEnd(t *testing.T) {
 		return s.createConfigMap("a", "1")
 	}
 	chain := func(length int) string {
-		variables := fmt.Sprintf(`{name: v%d, expression: "true"}`, length)
+		variables := []string{fmt.Sprintf(`{name: v%d, expression: "true"}`, length)}
 		for i := length; i > 0; i-- {
-			variables += fmt.Sprintf(`, {name: v%d, expression: variables.v%d}`, i-1, i)
+			variables = append(variables, fmt.Sprintf(`{name: v%d, expression: variables.v%d}`, i-1, i))
 		}
-		return variables
+		return strings.Join(variables, ", ")
 	}
 	ending(chain(100)).ok()
 	ending(chain(600)).refused(http.StatusUnprocessableEntity, "depend on each other too deeply")

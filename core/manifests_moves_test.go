@@ -77,10 +77,11 @@ func TestADumpOfALiveClusterComesBackInItsState(t *testing.T) {
 	source.send(http.MethodDelete, gadgetPath, "").ok()
 	source.merge("/api/v1"+inDefault+"pods/solo/ephemeralcontainers", `{"spec":{"ephemeralContainers":[{"name":"debug","image":"i"}]}}`).ok()
 	later(source)
-	dump := gadgetDefinition
+	var lists []string
 	for _, path := range dumpedPaths {
-		dump += source.send(http.MethodGet, path, "", "Accept", "application/yaml").ok().Body.String() + "---\n"
+		lists = append(lists, source.send(http.MethodGet, path, "", "Accept", "application/yaml").ok().Body.String())
 	}
+	dump := gadgetDefinition + strings.Join(lists, "---\n")
 
 	for _, options.Controllers = range []core.Mode{core.ModeAll, core.ModeLifecycle} {
 		options.Seed = new(uint64(2))

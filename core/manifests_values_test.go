@@ -49,7 +49,7 @@ func TestABadValueIsNamedWithItsLine(t *testing.T) {
 		{pod + "    resources:\n      limits:\n        memory: 1GB\n", 400, 11, "spec.containers[1].resources.limits.memory: quantities must"},
 		{pod + "    resources:\n      limits:\n        memory:\n          a: b\n", 400, 11, "limits.memory"},
 		{pod + "    ports:\n    - containerPort: 80\n      hostPort: 99999999999\n", 400, 11, "ports[0].hostPort: expected int32"},
-		{pod + "    ports:\n    - containerPort: 80\n    - containerPort: 81\n      nmae: a\n", 400, 12, "nmae: field not declared"},
+		{pod + "    ports:\n    - containerPort: 80\n    - containerPort: 81\n      naem: a\n", 400, 12, "naem: field not declared"},
 		{pod + "    imagePullPolicy: Maybe\n", 422, 9, "spec.containers[1].imagePullPolicy"},
 		{"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec:\n  replicas: 1.5\n", 400, 5, "spec.replicas: expected int32, got number 1.5"},
 		{"apiVersion: coordination.k8s.io/v1\nkind: Lease\nmetadata: {name: a}\nspec:\n  renewTime: today\n", 400, 5, "spec.renewTime: parsing time"},

@@ -2,6 +2,7 @@ package controllers_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -28,11 +29,11 @@ func (c cluster) volume(name, metadata, spec string) {
 }
 
 func mounting(claims ...string) string {
-	spec := oneContainer + "volumes: ["
+	var volumes []string
 	for _, claim := range claims {
-		spec += fmt.Sprintf("{name: %s, persistentVolumeClaim: {claimName: %[1]s}}, ", claim)
+		volumes = append(volumes, fmt.Sprintf("{name: %s, persistentVolumeClaim: {claimName: %[1]s}}", claim))
 	}
-	return spec + "], "
+	return oneContainer + "volumes: [" + strings.Join(volumes, ", ") + "], "
 }
 
 func localTo(node string) string {

@@ -47,7 +47,7 @@ func newApplication(manifests []*manifest, options options) *application {
 func (a *application) client() loopback.Client { return loopback.Client{Manager: a.manager} }
 
 func (a *application) warn(at *manifest, format string, args ...any) {
-	a.warnings = append(a.warnings, at.place.String()+": "+fmt.Sprintf(format, args...))
+	a.warnings = append(a.warnings, at.String()+": "+fmt.Sprintf(format, args...))
 }
 
 // result is what became of one manifest. Its key has no resource if the kind is not stored, as a review is not.

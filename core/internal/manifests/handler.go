@@ -80,7 +80,7 @@ func parsed(manifests []*manifest) []map[string]any {
 	objects := make([]map[string]any, len(manifests))
 	for i, manifest := range manifests {
 		objects[i] = manifest.Object
-		objects[i]["kubepenPlace"] = manifest.place.String()
+		objects[i]["kubepenPlace"] = manifest.String()
 	}
 	return objects
 }

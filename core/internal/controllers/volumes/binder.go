@@ -176,7 +176,7 @@ func (b binder) findVolume(r *loop.Run, claim *corev1.PersistentVolumeClaim) err
 func (b binder) explainWait(r *loop.Run, claim *corev1.PersistentVolumeClaim) {
 	var pods []string
 	for _, pod := range b.refused[loop.Key[*corev1.PersistentVolumeClaim](claim.Namespace, claim.Name)] {
-		pods = append(pods, pod.Key.Name)
+		pods = append(pods, pod.Name)
 	}
 	switch len(pods) {
 	case 0:

@@ -136,7 +136,7 @@ func (s *stateful) fill() (done bool, err error) {
 			return false, err
 		}
 		pod := s.pods[ordinal]
-		waits := s.isOrdered() && !(s.isServing(pod) && isUp(pod))
+		waits := s.isOrdered() && (!s.isServing(pod) || !isUp(pod))
 		isUnhindered, failure := s.tend(ordinal, waits)
 		if done, err = done && isUnhindered, cmp.Or(err, failure); waits || s.isOrdered() && err != nil {
 			return false, err
