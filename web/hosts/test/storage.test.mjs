@@ -72,35 +72,126 @@ for (const [what, [dump, message]] of Object.entries(unreadable)) {
   });
 }
 
-test("with storage full, a write fails with a Status and memory agrees with the disk", async (t) => {
-  const page = await site.visit(t, "empty.html");
+test("when storage is full", async (t) => {
+  // Only on a disk does Chromium take time to get the room of small records back.
+  const page = await site.visitOnDisk(t, "empty.html");
   const session = await page.context().newCDPSession(page);
   const origin = new URL(site.url).origin;
   // This is too little for the engine too, which must then run with no copy in the cache.
   await session.send("Storage.overrideQuotaForOrigin", { origin, quotaSize: 3_000_000 });
-  await start(page, "intercept", { controllers: "none" });
+  await start(page, "intercept", { controllers: "lifecycle" });
+  const viaHandle = (method, path, body) =>
+    page.evaluate(
+      async ([path, init]) => (await window.cluster.fetch(path, init)).status,
+      [path, { method, body: JSON.stringify(body), headers: { "content-type": "application/merge-patch+json" } }],
+    );
+  await page.evaluate(
+    (objects) => window.cluster.apply(objects),
+    [
+      { apiVersion: "v1", kind: "Namespace", metadata: { name: "doomed" } },
+      { ...configMap(), metadata: { name: "inside", namespace: "doomed" } },
+      { ...configMap(), metadata: { name: "held", finalizers: ["example.com/hold"] } },
+    ],
+  );
+  await page.evaluate(() => window.cluster.settled());
+  const stored = namesIn((await pageFetch(page, "GET", configMaps)).body);
 
-  const stored = [];
-  let answer;
-  for (let count = 0; count < 40; count++) {
-    const object = configMap(`large-${count + 10}`, { noise: randomBytes(300_000).toString("base64") });
-    answer = await pageFetch(page, "POST", configMaps, object);
-    if (answer.status !== 201) break;
-    stored.push(object.metadata.name);
+  let count = 100;
+  const create = (size) =>
+    pageFetch(page, "POST", configMaps, configMap(`n${++count}`, { noise: randomBytes(size).toString("base64") }));
+  async function fill() {
+    let answer;
+    for (const size of [300_000, 30_000, 3000, 0]) {
+      for (answer = await create(size); answer.status === 201; answer = await create(size)) stored.push(`n${count}`);
+    }
+    assert.deepEqual([answer.status, answer.body.kind], [507, "Status"]);
+    assert.match(answer.body.message, /storage for this site is full/);
   }
-  assert.deepEqual([answer.status, answer.body.kind], [507, "Status"]);
-  assert.match(answer.body.message, /storage for this site is full/);
+  async function agreesWithDisk() {
+    const inMemory = (await pageFetch(page, "GET", configMaps)).body;
+    await stopWorkers(page);
+    assert.deepEqual((await pageFetch(page, "GET", configMaps)).body, inMemory);
+    return namesIn(inMemory);
+  }
 
-  const inMemory = (await pageFetch(page, "GET", configMaps)).body;
-  assert.deepEqual(namesIn(inMemory), stored);
-  await stopWorkers(page);
-  assert.deepEqual((await pageFetch(page, "GET", configMaps)).body, inMemory);
+  await t.test("a write fails with a Status, and the cluster still opens", async () => {
+    await fill();
+    assert.deepEqual(await agreesWithDisk(), stored.toSorted());
+    await page.reload();
+    assert.equal((await start(page, "intercept", { controllers: "lifecycle" })).shared, true);
+    assert.equal((await pageFetch(page, "GET", "/_kubepen/snapshot")).status, 200);
+  });
 
-  await page.reload();
-  assert.equal((await start(page, "intercept", { controllers: "none" })).shared, true);
-  assert.equal((await pageFetch(page, "GET", "/_kubepen/snapshot")).status, 200);
-  await session.send("Storage.overrideQuotaForOrigin", { origin });
-  assert.equal((await pageFetch(page, "POST", configMaps, configMap("later"))).status, 201);
+  await t.test("every kind of deletion works, and no other write takes its room", async () => {
+    assert.equal(await viaHandle("DELETE", `${configMaps}/${stored.at(-1)}`), 200);
+    assert.equal((await create(100_000)).status, 507);
+    assert.equal(await viaHandle("DELETE", `${configMaps}/held`), 200);
+    assert.equal(await viaHandle("PATCH", `${configMaps}/held`, { metadata: { finalizers: null } }), 200);
+    assert.equal(await viaHandle("DELETE", "/api/v1/namespaces/doomed"), 200);
+    await until("the namespace has gone", async () => (await viaHandle("GET", "/api/v1/namespaces/doomed")) === 404);
+  });
+
+  await t.test("deleting makes room for new objects", async () => {
+    for (const name of ["n101", "n102"]) assert.equal(await viaHandle("DELETE", `${configMaps}/${name}`), 200);
+    assert.equal((await create(100_000)).status, 201);
+  });
+
+  await t.test("and so does a reset", async () => {
+    await fill();
+    await page.evaluate(() => window.cluster.reset());
+    assert.equal((await create(300_000)).status, 201);
+    await page.evaluate(() => window.cluster.settled());
+    assert.deepEqual(
+      (await agreesWithDisk()).filter((name) => name.startsWith("n")),
+      [`n${count}`],
+    );
+  });
+});
+
+/** All that IndexedDB holds for the site, as text. */
+async function storedText(page) {
+  assert.deepEqual(await page.evaluate(async () => (await indexedDB.databases()).map(({ name }) => name)), [
+    "kubepen:/",
+  ]);
+  const entries = Object.values((await dumpOf(page)).stores).flat();
+  return entries.map(({ base64 = "", ...rest }) => JSON.stringify(rest) + atob(base64)).join("\n");
+}
+
+test("a Secret that has gone is nowhere in IndexedDB", async (t) => {
+  const page = await site.visit(t, "empty.html");
+  await start(page, "intercept", { controllers: "none" });
+  const secrets = "/api/v1/namespaces/default/secrets";
+  // The handle's writes are those that leave a receipt.
+  async function send(method, path, body, type = "json") {
+    const init = { method, body: JSON.stringify(body), headers: { "content-type": `application/${type}` } };
+    assert.ok(await page.evaluate(async ([path, init]) => (await window.cluster.fetch(path, init)).ok, [path, init]));
+  }
+  const secret = (name, password) => ({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name },
+    stringData: { password },
+  });
+  async function found(...passwords) {
+    const text = await storedText(page);
+    return passwords.filter((password) => text.includes(password) || text.includes(btoa(password)));
+  }
+  // Each is a multiple of three bytes long, so that its base64 has no padding.
+  const passwords = ["sent-by-post", "sent-by-edit", "sent-in-file", "sent-in-list", "left-for-reset!"];
+
+  await send("POST", secrets, secret("one", passwords[0]));
+  await send("PATCH", `${secrets}/one`, { stringData: { password: passwords[1] } }, "merge-patch+json");
+  await send("POST", "/_kubepen/manifests", secret("two", passwords[2]));
+  await send("POST", secrets, secret("three", passwords[3]));
+  await send("POST", secrets, secret("four", passwords[4]));
+  assert.deepEqual(await found(...passwords.slice(1)), passwords.slice(1));
+
+  await send("DELETE", `${secrets}/one`);
+  await send("DELETE", `${secrets}/two`);
+  await send("DELETE", `${secrets}?fieldSelector=metadata.name%3Dthree`);
+  assert.deepEqual(await found(...passwords), [passwords[4]]);
+  await page.evaluate(() => window.cluster.reset());
+  assert.deepEqual(await found(...passwords), []);
 });
 
 test("when the visitor clears the site's data, the cluster starts anew", async (t) => {
