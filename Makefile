@@ -8,7 +8,7 @@ ENVTEST_FOLDER = $$("$(CURDIR)/bin/kubepen" envtest "$(CURDIR)/.cache/envtest")
 # A cache shared with another checkout would bring back what is silenced here.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build serve test lint test-race race-build test-clients test-envtest bench bench-envtest bench-largest test-durability test-install install package screenshot generate clean
+.PHONY: build serve test lint test-race race-build test-clients test-envtest bench bench-envtest bench-largest test-durability test-projects test-install install package screenshot generate clean
 
 build: node_modules
 	go run ./server/buildsite
@@ -61,6 +61,9 @@ bench-envtest: build
 
 bench-largest: build
 	node web/bench/largest.mjs
+
+test-projects: package
+	node --test web/test/projects/run.mjs
 
 test-install: package
 	node --test --test-name-pattern="$(WAYS)" server/release/installs.mjs

@@ -1,0 +1,1 @@
+require("./cases.cjs")(require("kubepen"), { test, expect, afterEach, timers: jest });
