@@ -19,7 +19,7 @@ var (
 // with an instruction that it does not know.
 func (m *Module) Code() {
 	push := int64(m.imported + len(m.bodies))
-	rules := newRules(push, m.numbers)
+	rules := newRules(push)
 	var code, better []instruction
 	for i, body := range m.bodies {
 		r := reader(body)

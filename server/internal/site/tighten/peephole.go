@@ -26,8 +26,7 @@ var pushBody = bodyOf(
 // rules holds the rules by the last opcode of their patterns.
 type rules [256][]rule
 
-func newRules(push int64, functions map[string]int64) *rules {
-	moveSP := list(getSP, some(opI32Const), op(opI32Add), teeSP, setGlobalSP)
+func newRules(push int64) *rules {
 	all := []rule{
 		// Go computes in 64 bits, even conditions and addresses.
 		{list(op(opExtendU), op(opWrap)), to()},
@@ -38,22 +37,6 @@ func newRules(push int64, functions map[string]int64) *rules {
 		}},
 		{list(op(opExtendU), some(opI64Const), op(opI64Add), op(opWrap)), func(run []instruction) []instruction {
 			return list(wrapped(run[1]), op(opI32Add))
-		}},
-
-		// A conditional jump.
-		{list(with(opIf, noResult), some(opBr), op(opEnd)), func(run []instruction) []instruction {
-			if run[1].value == 0 {
-				return nil
-			}
-			return list(with(opBrIf, run[1].value-1))
-		}},
-
-		// A return pops the frame and the return address in two steps.
-		{append(moveSP, moveSP...), func(run []instruction) []instruction {
-			return list(getSP, with(opI32Const, int64(int32(run[1].value+run[6].value))), op(opI32Add), teeSP, setGlobalSP)
-		}},
-		{list(teeSP, setGlobalSP, some(opI32Const), op(opReturn)), func(run []instruction) []instruction {
-			return list(setGlobalSP, run[2], op(opReturn))
 		}},
 
 		// A call. The local copy of the stack pointer is read again after it, so it need not be kept up.
@@ -67,13 +50,6 @@ func newRules(push int64, functions map[string]int64) *rules {
 				return list(wrapped(run[6]), with(opCall, push), run[9], getGlobalSP, setSP)
 			},
 		},
-	}
-	// These come before each use of a pointer and at each function's start, and always return 1.
-	for _, name := range []string{"runtime.sigpanic", "runtime.morestack", "runtime.morestack_noctxt"} {
-		if number, ok := functions[name]; ok {
-			call := with(opCall, number)
-			all = append(all, rule{list(call, getGlobalSP, setSP, some(opBrIf)), to(call, op(opReturn))})
-		}
 	}
 	var byLast rules
 	for _, r := range all {
