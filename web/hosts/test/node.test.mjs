@@ -147,6 +147,7 @@ test("listen serves TLS to the holder of its token, with a kubeconfig", async (t
     statuses.push((await ask(configMaps, authorization)).resume().statusCode);
   }
   assert.deepEqual(statuses, [200, 401, 401, 401, 401]);
+  assert.equal((await ask("/version")).resume().statusCode, 200);
 
   const watch = await ask(`${configMaps}?watch=true`, `Bearer ${token}`);
   await cluster.apply(configMap("seen"));
