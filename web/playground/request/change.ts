@@ -76,24 +76,28 @@ function merged(value: unknown, change: unknown): unknown {
   };
 }
 
-/** Only the server knows every rule, so the change is the first that a dry run keeps. Of a stored object, that is. */
+/**
+ * Only the server knows every rule, so of several changes to a stored object this is the first that a dry run keeps.
+ * It is `futile` if the server kept none.
+ */
 export async function findChange(
   fetch: Fetch,
   operation: Operation,
   path: string,
   object: Changeable,
-): Promise<Change> {
+): Promise<{ change: Change; futile: boolean }> {
   const changes: Change[] = [];
   for (const change of candidates(operation, object)) {
     if (diffObjects(object, merged(object, change)).length) changes.push(change);
     if (changes.length === mostTried) break;
   }
-  for (const change of changes.length > 1 && object.metadata.uid ? changes : []) {
+  const tried = changes.length > 1 && object.metadata.uid ? changes : [];
+  for (const change of tried) {
     const init = { method: "PATCH", headers: { "Content-Type": patchTypes.merge }, body: JSON.stringify(change) };
     const result = await findObject(fetch, `${path}?dryRun=All&fieldManager=${fieldManager}`, init);
-    if (result && diffObjects(change, result).every(({ type }) => type === "added")) return change;
+    if (result && diffObjects(change, result).every(({ type }) => type === "added")) return { change, futile: false };
   }
-  return changes[0] ?? {};
+  return { change: changes[0] ?? {}, futile: tried.length > 0 };
 }
 
 function additions(value: unknown, change: unknown, path: string): unknown[] {

@@ -18,6 +18,8 @@ export interface Ready {
   draft: Draft;
   /** Set if the request is about an object that does not exist yet: what to call it, and the request that makes it. */
   missing?: { label: string; create: Draft };
+  /** Whether dry runs found no change that the object takes. */
+  futile?: boolean;
 }
 
 function sampleOf(fetch: Fetch, apiVersion: string, kind: string, namespace: string): Promise<ApiObject> {
@@ -28,7 +30,7 @@ function sampleOf(fetch: Fetch, apiVersion: string, kind: string, namespace: str
 export async function samplePatch(fetch: Fetch, operation: Operation, pathname: string, type: string): Promise<string> {
   const name = decodeSegment(addressOf(pathname)?.name ?? "");
   const object: Changeable = (await findObject(fetch, pathname)) ?? { ...subjectOf(operation), metadata: { name } };
-  return asPatch(type, object, await findChange(fetch, operation, pathname, object));
+  return asPatch(type, object, (await findChange(fetch, operation, pathname, object)).change);
 }
 
 const subjectOf = ({ subject }: Operation) => ({
@@ -89,6 +91,7 @@ export async function readyRequest(fetch: Fetch, kind: Kind, operation: Operatio
   const name = stored?.metadata.name ?? named ?? "example";
   draft.path = whole ? withQuery(draft.path, "fieldSelector", `metadata.name=${name}`) : fill(name);
 
+  const missing = stored || !sample ? undefined : missingFrom(collection, renamed(sample, name));
   if (operation.body && method !== "DELETE") {
     let object = stored ?? sample;
     if (subject && subject.kind !== kind.name) {
@@ -99,9 +102,10 @@ export async function readyRequest(fetch: Fetch, kind: Kind, operation: Operatio
     if (object && method === "POST") {
       draft.body = toYaml(object);
     } else if (object) {
-      const change = await findChange(fetch, operation, draft.path, object);
+      const { change, futile } = await findChange(fetch, operation, draft.path, object);
       draft.body = method === "PUT" ? asReplacement(object, change) : asPatch(patchTypes.merge, object, change);
+      return { draft, missing, futile };
     }
   }
-  return { draft, missing: stored || !sample ? undefined : missingFrom(collection, renamed(sample, name)) };
+  return { draft, missing };
 }

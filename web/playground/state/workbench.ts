@@ -35,6 +35,8 @@ export class Workbench extends Store {
   formerSender = "";
   /** The object that the open request needs and the cluster lacks. */
   missing: { label: string; create(): Promise<void> } | undefined;
+  /** A ready request for which no change was found that its object takes. */
+  futile: Draft | undefined;
   /** Whether the console covers the page, on a screen too narrow for both. */
   inFront = false;
 
@@ -117,7 +119,7 @@ export class Workbench extends Store {
     this.show(true);
     this.dispatchEvent(new Event("open"));
     await this.#run("preparing", async (signal) => {
-      const { draft, missing } = await readyRequest(this.fetch, kind, operation, options.target);
+      const { draft, missing, futile } = await readyRequest(this.fetch, kind, operation, options.target);
       signal.throwIfAborted();
       if (options.watch) draft.path = withQuery(draft.path, "watch", "true");
       const create = async (request: Draft) => {
@@ -127,8 +129,10 @@ export class Workbench extends Store {
         if (created) await this.openOperation(kind, operation, options);
       };
       this.#sample = draft.body;
+      draft.headers = withIdentity(draft.headers, this.draft.headers);
       this.#set({
-        draft: { ...draft, headers: withIdentity(draft.headers, this.draft.headers) },
+        draft,
+        futile: futile ? draft : undefined,
         formerSender: "",
         exchange: undefined,
         missing: missing && { label: missing.label, create: () => create(missing.create) },

@@ -26,13 +26,14 @@ async function creatableKinds(page) {
 async function sendWrites(snapshot) {
   const find = (selector, text = "") =>
     [...document.querySelectorAll(selector)].find((element) => element.textContent.includes(text));
-  const pause = () => new Promise((resolve) => setTimeout(resolve));
+  const pause = () => new Promise((resolve) => setTimeout(resolve, 10));
   const press = async (button) => {
     button.click();
     do await pause();
     while (find("kp-console .answer .loading") || find(".address button:disabled"));
   };
-  const cluster = async () => (await fetch("/_kubepen/snapshot")).text();
+  // One counter numbers all of a cluster's changes.
+  const version = async () => (await (await fetch("/api/v1/namespaces?limit=1")).json()).metadata.resourceVersion;
   const restore = () => fetch("/_kubepen/snapshot", { method: "PUT", body: snapshot });
   const results = [];
   for (const button of document.querySelectorAll('.index [aria-label^="Try"]')) {
@@ -42,21 +43,24 @@ async function sendWrites(snapshot) {
       await press(button);
       const create = find("kp-console button", "Create it from the sample");
       if (create) await press(create);
-      const before = await cluster();
+      const before = await version();
+      const futile = Boolean(find("kp-console .notice", "Dry runs found no small change"));
       await press(find(".address button"));
       const answer = find("kp-console .answer");
       const code = Number(answer.querySelector(".status")?.dataset.code);
       results.push({
         title,
+        futile,
         code,
-        changed: before !== (await cluster()),
+        changed: before !== (await version()),
         text: answer.textContent.replace(/\s+/g, " ").slice(0, 400),
       });
     }
     // A finalizer may hold a deleted object, which a second delete would then not change.
-    if (title.startsWith("Delete")) await restore();
+    if (title === "Delete" && (await fetch(find(".address textarea").value)).ok) await restore();
   }
-  await restore();
+  // A subresource is written after the deletes, and what it leaves, such as a quota, would bear on other kinds.
+  if (!results.at(-1).title.startsWith("Delete")) await restore();
   return results;
 }
 
@@ -69,10 +73,11 @@ export function testReadyWrites(user) {
     for (const kind of kinds) {
       await user.go(`#/kinds/${kind}`);
       await main.locator('.index [aria-label="Try: Create"]').waitFor();
-      for (const { title, code, changed, text } of await page.evaluate(sendWrites, snapshot)) {
+      for (const { title, futile, code, changed, text } of await page.evaluate(sendWrites, snapshot)) {
         // A review and a token are answers, which the server does not store.
         const stores = !kind.endsWith("Review") && title !== "Create token";
-        if (!(code < 300) || changed !== stores) faults.push(`${kind}, ${title}: ${text}`);
+        if (futile) faults.push(`${kind}, ${title}: no change was found`);
+        else if (!(code < 300) || changed !== stores) faults.push(`${kind}, ${title}: ${text}`);
       }
     }
     return faults;
@@ -89,11 +94,17 @@ export function testReadyWrites(user) {
     });
   }
 
-  test("every ready write of every built-in kind is accepted, and changes its object", async (t) => {
+  test("every ready write of every built-in kind changes its object, or says that none can", async (t) => {
     await alone(t);
     const kinds = await creatableKinds(page);
     assert.ok(kinds.length > 40, `${kinds}`);
-    assert.deepEqual(await faultsOf(kinds), []);
+    // The first takes one verdict and is then final. The second's only field is behind a feature gate that is off.
+    const [request, node] = ["certificates.k8s.io/v1/PodCertificateRequest", "storage.k8s.io/v1/CSINode"];
+    const futile = (kind, verbs) => verbs.map((verb) => `${kind}, ${verb} status: no change was found`);
+    assert.deepEqual(await faultsOf(kinds), [
+      ...futile(request, ["Replace", "Patch", "Patch"]),
+      ...futile(node, ["Replace", "Replace", "Patch", "Patch"]),
+    ]);
   });
 
   test("the ready writes of a custom kind keep to its schema", async (t) => {

@@ -73,10 +73,10 @@ class App extends View {
     if (this.#page && (page !== this.#page || view !== this.#view)) scrollTo(0, 0);
     const main = this.querySelector("main");
     const focused = document.activeElement;
-    const leftBehind = this.#view && view !== this.#view && !main?.contains(focused);
+    const leftBehind = view !== this.#view && !main?.contains(focused);
     // On a narrow screen the console and the menu are hidden with the focus in them.
     const hidden = focused?.checkVisibility() === false;
-    if ((this.#page && page !== this.#page) || leftBehind || hidden) main?.focus({ preventScroll: true });
+    if (this.#page && (page !== this.#page || leftBehind || hidden)) main?.focus({ preventScroll: true });
     this.#page = page;
     this.#view = view;
   }

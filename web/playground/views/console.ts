@@ -106,6 +106,7 @@ class Console extends View {
     const parameters = operation?.queryParameters ?? [];
     const shown = parameters.filter(({ name }) => this.allParameters || common.includes(name) || query.has(name));
     return html`${missing ? notice("info", `There is no ${missing.label} yet.`, html`<button class="button small" @click=${missing.create}>Create it from the sample</button>`) : nothing}
+      ${workbench.futile === draft ? notice("info", "Dry runs found no small change that this object takes. Send it to see what the server says.") : nothing}
       ${formerSender ? notice("info", `“Send as” is ${senderOf(draft.headers)} for this request. It was ${formerSender}.`) : nothing}
       <div class="controls">
         ${pathControls(draft, operation)}
