@@ -3,12 +3,14 @@ GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(CURDIR)/.cache/bin/gol
 EXAMPLE_MODULES = $(dir $(wildcard examples/*/go.mod))
 ENGINE_PACKAGES = $(shell GOOS=js GOARCH=wasm go list -deps -f '{{if and .Module .Module.Main}}{{.Dir}}{{end}}' ./wasm)
 WAYS ?= .
+# Right after a build, ENGINE_FLAGS="$(cat .cache/modules/flags)" spares the linter from compiling the engine again.
+ENGINE_FLAGS ?= $(GOFLAGS)
 ENVTEST_FOLDER = $$("$(CURDIR)/bin/kubepen" envtest "$(CURDIR)/.cache/envtest")
 # The linter caches findings by file content but with absolute paths, and looks for nolint comments at those paths.
 # A cache shared with another checkout would bring back what is silenced here.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build serve test lint test-race race-build test-clients test-envtest bench bench-envtest bench-largest test-durability test-projects test-install install package screenshot generate clean
+.PHONY: build serve test lint test-race test-clients test-envtest bench bench-envtest bench-largest test-durability test-projects test-install install package screenshot generate clean
 
 build: node_modules
 	go run ./server/buildsite
@@ -23,7 +25,7 @@ test: build
 
 lint: node_modules $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run ./...
-	GOOS=js GOARCH=wasm $(GOLANGCI_LINT) run --tests=false $(ENGINE_PACKAGES)
+	GOOS=js GOARCH=wasm GOFLAGS='$(ENGINE_FLAGS)' $(GOLANGCI_LINT) run --tests=false $(ENGINE_PACKAGES)
 	for module in $(EXAMPLE_MODULES); do (cd $$module && $(GOLANGCI_LINT) run ./...) || exit; done
 	npx biome ci
 	npx tsc -p web
@@ -31,10 +33,6 @@ lint: node_modules $(GOLANGCI_LINT)
 test-race:
 	go test -race ./core -run 'Linearizable|Racing|ListPlus|Bookmark|Closing|ChangedDefinition|Webhook|Converted|TimesOut|NeverReads'
 	go test -race ./core/internal/store ./core/internal/controllers ./core/kubepentest
-
-# Compiles what test-race needs, which is most of its time.
-race-build:
-	go test -race -vet=off -run '^$$' ./core ./core/internal/store ./core/internal/controllers ./core/kubepentest
 
 test-clients: build
 	cd examples/clients && npm ci --ignore-scripts && ../../bin/kubepen api --controllers all -- go test -count=1 -timeout 30m .

@@ -7,6 +7,7 @@ import (
 	"go/version"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kubepen/kubepen/server/internal/site/tighten"
@@ -92,11 +93,15 @@ func compileEngine(ctx context.Context, root, program string) error {
 	if err != nil {
 		return err
 	}
-	args := []string{"build", tags, "-modfile", modFile, "-trimpath", "-buildvcs=false", "-ldflags=-w", "-o", program}
+	flags := []string{tags, "-modfile=" + modFile, "-trimpath", "-buildvcs=false"}
 	for _, packages := range notInlined {
-		args = append(args, "-gcflags="+packages+"=-l")
+		flags = append(flags, "-gcflags="+packages+"=-l")
 	}
-	_, err = Run(ctx, root, target, "go", append(args, "./wasm")...)
+	// With these as its GOFLAGS, the linter finds the engine's packages already compiled.
+	if err := os.WriteFile(filepath.Join(root, filepath.Dir(modFile), "flags"), []byte(strings.Join(flags, " ")), 0o644); err != nil {
+		return err
+	}
+	_, err = Run(ctx, root, target, "go", slices.Concat([]string{"build"}, flags, []string{"-ldflags=-w", "-o", program, "./wasm"})...)
 	return err
 }
 
