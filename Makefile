@@ -3,8 +3,8 @@ GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(CURDIR)/.cache/bin/gol
 EXAMPLE_MODULES = $(dir $(wildcard examples/*/go.mod))
 ENGINE_PACKAGES = $(shell GOOS=js GOARCH=wasm go list -deps -f '{{if and .Module .Module.Main}}{{.Dir}}{{end}}' ./wasm)
 WAYS ?= .
-# Right after a build, ENGINE_FLAGS="$(cat .cache/modules/flags)" spares the linter from compiling the engine again.
-ENGINE_FLAGS ?= $(GOFLAGS)
+# More variables for linting the engine. .ci/run sets them to reuse what the build has compiled.
+ENGINE_ENVIRONMENT ?=
 ENVTEST_FOLDER = $$("$(CURDIR)/bin/kubepen" envtest "$(CURDIR)/.cache/envtest")
 # The linter caches findings by file content but with absolute paths, and looks for nolint comments at those paths.
 # A cache shared with another checkout would bring back what is silenced here.
@@ -25,7 +25,7 @@ test: build
 
 lint: node_modules $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run ./...
-	GOOS=js GOARCH=wasm GOFLAGS='$(ENGINE_FLAGS)' $(GOLANGCI_LINT) run --tests=false $(ENGINE_PACKAGES)
+	GOOS=js GOARCH=wasm $(ENGINE_ENVIRONMENT) $(GOLANGCI_LINT) run --tests=false $(ENGINE_PACKAGES)
 	for module in $(EXAMPLE_MODULES); do (cd $$module && $(GOLANGCI_LINT) run ./...) || exit; done
 	npx biome ci
 	npx tsc -p web

@@ -93,15 +93,15 @@ func compileEngine(ctx context.Context, root, program string) error {
 	if err != nil {
 		return err
 	}
-	flags := []string{tags, "-modfile=" + modFile, "-trimpath", "-buildvcs=false"}
+	flags := []string{tags, "-trimpath", "-buildvcs=false"}
 	for _, packages := range notInlined {
 		flags = append(flags, "-gcflags="+packages+"=-l")
 	}
-	// With these as its GOFLAGS, the linter finds the engine's packages already compiled.
+	// With these as its GOFLAGS, and the same modules, the linter finds the engine's packages already compiled.
 	if err := os.WriteFile(filepath.Join(root, filepath.Dir(modFile), "flags"), []byte(strings.Join(flags, " ")), 0o644); err != nil {
 		return err
 	}
-	_, err = Run(ctx, root, target, "go", slices.Concat([]string{"build"}, flags, []string{"-ldflags=-w", "-o", program, "./wasm"})...)
+	_, err = Run(ctx, root, target, "go", slices.Concat([]string{"build", "-modfile", modFile}, flags, []string{"-ldflags=-w", "-o", program, "./wasm"})...)
 	return err
 }
 

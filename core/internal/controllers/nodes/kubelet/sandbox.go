@@ -56,7 +56,7 @@ func (w worker) mountVolumes() bool {
 	for _, volume := range w.pod.Spec.Volumes {
 		switch name := volume.Name; {
 		case !isFiles[name] && !isDevice[name]:
-		case volume.GitRepo != nil: //nolint:staticcheck // The API still takes it.
+		case volume.GitRepo != nil:
 			isMounted = false
 			w.record(w.Warn(w.pod, "FailedMount", "MountVolume.SetUp failed for volume %q : git-repo volume plugin has been disabled; "+
 				"if necessary, it may be re-enabled by enabling the feature-gate `GitRepoVolumeDriver`", name))
