@@ -37,7 +37,8 @@ export async function register(script: URL, routes: Routes, playground: boolean)
     if (routes.prefix) url.searchParams.set("prefix", routes.prefix);
     // Registering waits in line behind the browser's check for an update, which takes long on a bad connection.
     if (existing && theirs === existing.active && theirs?.scriptURL === url.href) return existing;
-    await checkScript(script);
+    // The playground's worker is built with it, so its first visit need not wait for this.
+    if (!playground) await checkScript(script);
     const registration = await navigator.serviceWorker.register(url, { updateViaCache: "none" });
     if (!registration) throw new Error("the browser blocks them");
     return registration;

@@ -28,13 +28,7 @@ test("the reference can be searched and read while the engine is still loading",
 
   await t.test("the first paint needs at most 100 kB of script, and no editor", async () => {
     await main.getByRole("button", { name: "Create a Pod" }).waitFor();
-    // The page also fetches the service worker's file, to check it. It neither runs that nor waits for it to paint.
-    const loaded = await page.evaluate(() =>
-      performance
-        .getEntriesByType("resource")
-        .filter(({ initiatorType }) => initiatorType !== "fetch")
-        .map(({ name }) => name),
-    );
+    const loaded = await page.evaluate(() => performance.getEntriesByType("resource").map(({ name }) => name));
     const scripts = loaded.filter((url) => url.endsWith(".js")).map((url) => new URL(url).pathname);
     const sizes = await Promise.all(scripts.map(async (name) => gzipSync(await readFile(join(dist, name))).length));
     const total = sizes.reduce((sum, size) => sum + size);
