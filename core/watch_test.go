@@ -138,7 +138,8 @@ func (w *stuckWriter) Write([]byte) (int, error) {
 func (w *stuckWriter) SetWriteDeadline(time.Time) error { close(w.cutOff); return nil }
 
 func TestAWatcherThatNeverReadsIsCutOff(t *testing.T) {
-	for query, writes := range map[string]int{"timeoutSeconds=1": 0, "timeoutSeconds=3600": 50} {
+	// 80 writes fill the watch's buffer of 32 events, and then its backlog of 32 MiB.
+	for query, writes := range map[string]int{"timeoutSeconds=1": 0, "timeoutSeconds=3600": 80} {
 		t.Run(query, func(t *testing.T) {
 			t.Parallel()
 			s := newSession(t, repeatable())
