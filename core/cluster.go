@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubepen/kubepen/core/internal/bootstrap"
 	"github.com/kubepen/kubepen/core/internal/controllers"
+	"github.com/kubepen/kubepen/core/internal/modes"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -23,7 +24,7 @@ type Cluster struct {
 // It fails, and leaves the journal as it is, if the journal cannot be read or comes from a newer release.
 func New(options Options) (*Cluster, error) {
 	mode := string(cmp.Or(options.Controllers, ModeLifecycle))
-	if err := controllers.CheckMode(mode); err != nil {
+	if err := modes.Check(mode); err != nil {
 		return nil, err
 	}
 	ctx := context.Background()
@@ -35,7 +36,7 @@ func New(options Options) (*Cluster, error) {
 	}
 	if state.View().Revision == 0 {
 		err := state.Write(state.Bind(ctx), func(ctx context.Context) error {
-			store.TxOf(ctx).SetSetting(controllers.ModeSetting, mode)
+			store.TxOf(ctx).SetSetting(modes.Setting, mode)
 			return bootstrap.Install(ctx)
 		})
 		if err != nil {

@@ -77,6 +77,8 @@ const (
 	ModeLifecycle Mode = "lifecycle"
 	// ModeAll adds a simulated node and the workload controllers.
 	ModeAll Mode = "all"
+	// ModeCloud adds what a managed cluster has: default classes, addresses for load balancers, metrics and autoscaling.
+	ModeCloud Mode = "cloud"
 )
 
 // Journal is durable storage for one cluster: a map whose keys and values the cluster chooses.

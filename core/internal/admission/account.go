@@ -18,6 +18,7 @@ import (
 	api "k8s.io/kubernetes/pkg/apis/core"
 
 	"github.com/kubepen/kubepen/core/internal/identity"
+	"github.com/kubepen/kubepen/core/internal/modes"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -32,7 +33,7 @@ const (
 // hasAccounts reports whether the cluster runs the controller that gives each namespace its default account.
 // Without it the plugin is off by default, as in envtest.
 func hasAccounts(ctx context.Context) bool {
-	return store.ViewOf(ctx).Setting("controllers") == "all"
+	return modes.Simulates(store.ViewOf(ctx))
 }
 
 func isMirror(pod *api.Pod) bool {

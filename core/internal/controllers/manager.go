@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubepen/kubepen/core/internal/control"
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+	"github.com/kubepen/kubepen/core/internal/modes"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -150,7 +151,7 @@ func (m *Manager) step(ctx context.Context, beforeWork func()) (worked bool, err
 			m.dropLoop()
 		}
 	}()
-	if mode := m.store.View().Setting(ModeSetting); mode != m.mode {
+	if mode := m.store.View().Setting(modes.Setting); mode != m.mode {
 		m.dropLoop()
 		m.mode = mode
 	}
@@ -159,7 +160,7 @@ func (m *Manager) step(ctx context.Context, beforeWork func()) (worked bool, err
 		if len(controllers) == 0 {
 			return false, nil
 		}
-		isWanted := func(view store.View) bool { return view.Setting(ModeSetting) == m.mode }
+		isWanted := func(view store.View) bool { return view.Setting(modes.Setting) == m.mode }
 		m.loop = loop.New(m.store, controllers, loop.Host{EventLimit: m.eventLimit, IsWanted: isWanted, Wake: m.poke})
 	}
 	if hasWork, err := m.loop.HasWork(); !hasWork {

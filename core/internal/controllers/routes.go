@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubepen/kubepen/core/internal/control"
+	"github.com/kubepen/kubepen/core/internal/modes"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -34,7 +35,7 @@ func (m *Manager) ServeMode(w http.ResponseWriter, r *http.Request) {
 	default:
 		err = control.WrongMethod(r, http.MethodGet, http.MethodPut)
 	}
-	state := stateBody{modeBody: modeBody{store.ViewOf(r.Context()).Setting(ModeSetting)}}
+	state := stateBody{modeBody: modeBody{modes.Of(store.ViewOf(r.Context()))}}
 	m.mu.Lock()
 	if m.stuck != nil && r.Method == http.MethodGet {
 		state.Error = m.stuck.Error()
@@ -48,12 +49,12 @@ func (m *Manager) setMode(r *http.Request) error {
 	if err := control.Read(r, &body); err != nil {
 		return err
 	}
-	if err := CheckMode(body.Mode); err != nil {
+	if err := modes.Check(body.Mode); err != nil {
 		return err
 	}
 	defer m.poke()
 	return m.store.Write(r.Context(), func(ctx context.Context) error {
-		store.TxOf(ctx).SetSetting(ModeSetting, body.Mode)
+		store.TxOf(ctx).SetSetting(modes.Setting, body.Mode)
 		return nil
 	})
 }

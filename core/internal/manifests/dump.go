@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubepen/kubepen/core/internal/catalog"
-	"github.com/kubepen/kubepen/core/internal/controllers"
+	"github.com/kubepen/kubepen/core/internal/modes"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -126,7 +126,7 @@ func (d dump) keepsTies(view store.View, object *unstructured.Unstructured) bool
 		return true
 	case "Pod":
 		// Only the simulated cluster minds a Pod whose Node is gone.
-		return has("Node", "nodes", text("spec", "nodeName")) || view.Setting(controllers.ModeSetting) != "all"
+		return has("Node", "nodes", text("spec", "nodeName")) || !modes.Simulates(view)
 	case "PersistentVolumeClaim":
 		return has("PersistentVolume", "persistentvolumes", text("spec", "volumeName"))
 	case "PersistentVolume":

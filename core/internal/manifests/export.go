@@ -16,7 +16,7 @@ import (
 
 	"github.com/kubepen/kubepen/core/internal/bootstrap"
 	"github.com/kubepen/kubepen/core/internal/catalog"
-	"github.com/kubepen/kubepen/core/internal/controllers"
+	"github.com/kubepen/kubepen/core/internal/modes"
 	"github.com/kubepen/kubepen/core/internal/resource"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -43,7 +43,7 @@ func export(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := rehearse(ctx, view.Setting(controllers.ModeSetting), objects); err != nil {
+	if err := rehearse(ctx, modes.Of(view), objects); err != nil {
 		return nil, err
 	}
 	documents, losses := make([][]byte, len(objects)), 0
@@ -138,7 +138,7 @@ func rehearse(ctx context.Context, mode string, objects []*exported) error {
 	}
 	defer scratch.Close()
 	return scratch.Write(scratch.Bind(ctx), func(inside context.Context) error {
-		store.TxOf(inside).SetSetting(controllers.ModeSetting, mode)
+		store.TxOf(inside).SetSetting(modes.Setting, mode)
 		if err := bootstrap.Install(inside); err != nil {
 			return err
 		}
