@@ -28,7 +28,10 @@ func (x Index[K]) Update(change store.Change, keysOf func(*store.Entry) []K) {
 		return
 	}
 	for _, key := range keysOf(change.Before) {
-		if i, found := x.search(key, change.Before); found && !slices.Contains(keys, key) {
+		if slices.Contains(keys, key) {
+			continue
+		}
+		if i, found := x.search(key, change.Before); found {
 			if x[key] = slices.Delete(x[key], i, i+1); len(x[key]) == 0 {
 				delete(x, key)
 			}

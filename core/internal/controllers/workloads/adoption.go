@@ -68,6 +68,11 @@ type claim[T store.Object] struct {
 // children returns the family's objects of one type. It first adopts and releases what it should, and is not ok
 // if there were any: those writes queue the owner again.
 func children[T store.Object](f family, rule claim[T]) (owned []T, ok bool, err error) {
+	return childrenAmong(f, rule, f.Dependents(f.owner.GetUID()))
+}
+
+// childrenAmong is children for a caller who knows that the owner's other dependents need no look.
+func childrenAmong[T store.Object](f family, rule claim[T], dependents []*store.Entry) (owned []T, ok bool, err error) {
 	matches := func(child T) bool {
 		return f.selector.Matches(labels.Set(child.GetLabels())) && (rule.belongs == nil || rule.belongs(child))
 	}
@@ -75,7 +80,7 @@ func children[T store.Object](f family, rule claim[T]) (owned []T, ok bool, err 
 		return !f.isDeleted() && (rule.isFixed == nil || !rule.isFixed(child)) && !f.Spent(0)
 	}
 	before := f.View().Revision
-	for _, child := range loop.Only[T](f.Dependents(f.owner.GetUID())) {
+	for _, child := range loop.Only[T](dependents) {
 		switch {
 		case !metav1.IsControlledBy(child, f.owner) || child.GetNamespace() != f.owner.GetNamespace():
 		case matches(child):

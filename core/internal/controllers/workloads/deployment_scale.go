@@ -117,8 +117,8 @@ func (ro *rollout) recreate() error {
 		return ro.shrink(math.MaxInt64, size)
 	}
 	for _, set := range ro.olderSets() {
-		pods := loop.Only[*corev1.Pod](ro.Dependents(set.UID))
-		if set.Status.Replicas > 0 || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !podapi.IsPodTerminal(pod) }) {
+		hasNotEnded := func(pod *corev1.Pod) bool { return !podapi.IsPodTerminal(pod) }
+		if set.Status.Replicas > 0 || slices.ContainsFunc(loop.Only[*corev1.Pod](ro.Dependents(set.UID)), hasNotEnded) {
 			return nil
 		}
 	}

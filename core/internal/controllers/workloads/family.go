@@ -19,11 +19,11 @@ import (
 
 // Controllers returns the workload controllers.
 func Controllers() []loop.Controller {
-	o := orphans{}
+	o, c := orphans{}, census{}
 	return []loop.Controller{
-		{Notices: []loop.Notice{o.notice}},
-		o.replicaSets().As("replicaset-controller"),
-		o.replicationControllers().As("replication-controller"),
+		{Notices: []loop.Notice{o.notice, loop.OnChange(c.notice)}},
+		o.replicaSets(c).As("replicaset-controller"),
+		o.replicationControllers(c).As("replication-controller"),
 		o.deployments().As("deployment-controller"),
 		o.statefulSets().As("statefulset-controller"),
 		o.daemonSets().As("daemon-set-controller"),

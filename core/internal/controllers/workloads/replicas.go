@@ -10,23 +10,23 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/kubernetes/pkg/apis/core/helper"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-func (o orphans) replicaSets() loop.Controller {
+func (o orphans) replicaSets(pods census) loop.Controller {
 	selectorOf := func(set *appsv1.ReplicaSet) labels.Selector { return loop.Selector(set.Spec.Selector) }
 	return loop.For("replicaset-controller", func(r *loop.Run, old *appsv1.ReplicaSet) error {
 		set := old.DeepCopy()
-		err := family{r, o, old, selectorOf(old)}.replicate(&set.Spec, &set.Status)
+		err := family{r, o, old, selectorOf(old)}.replicate(pods, &set.Spec, &set.Status)
 		return errors.Join(err, loop.UpdateStatus(r, old, set))
 	}, onChild[*corev1.Pod](selectorOf))
 }
 
 // replicationControllers treats each one as the ReplicaSet that it amounts to.
-func (o orphans) replicationControllers() loop.Controller {
+func (o orphans) replicationControllers(pods census) loop.Controller {
 	selectorOf := func(controller *corev1.ReplicationController) labels.Selector {
 		return labels.SelectorFromValidatedSet(controller.Spec.Selector)
 	}
@@ -38,7 +38,7 @@ func (o orphans) replicationControllers() loop.Controller {
 				Type: appsv1.ReplicaSetConditionType(c.Type), Status: c.Status, LastTransitionTime: c.LastTransitionTime, Reason: c.Reason, Message: c.Message,
 			})
 		}
-		err := family{r, o, old, selectorOf(old)}.replicate(&spec, &status)
+		err := family{r, o, old, selectorOf(old)}.replicate(pods, &spec, &status)
 		if status.ObservedGeneration == 0 {
 			return err
 		}
@@ -56,36 +56,71 @@ func (o orphans) replicationControllers() loop.Controller {
 	}, onChild[*corev1.Pod](selectorOf))
 }
 
+// headcount is the Pods that a selector matches and that have not ended. All but the terminating are active.
+type headcount struct {
+	active, ready, fullyLabeled, terminating int32
+	// hasStrays is whether the selector misses an active Pod.
+	hasStrays bool
+}
+
+func (f family) countHeads(pods census, templateLabels labels.Selector) (heads headcount) {
+	for shared, alike := range pods.of(f.owner) {
+		switch {
+		case !f.selector.Matches(alike.labels):
+			heads.hasStrays = heads.hasStrays || shared.isActive
+		case !shared.isActive:
+			heads.terminating += alike.size
+		default:
+			heads.active += alike.size
+			heads.ready += alike.size * int32(oneIf(shared.isReady))
+			heads.fullyLabeled += alike.size * int32(oneIf(templateLabels.Matches(alike.labels)))
+		}
+	}
+	return heads
+}
+
+// activePods includes the strays, which only a family that is being deleted keeps.
+func (f family) activePods() []*corev1.Pod {
+	return filter(loop.Only[*corev1.Pod](f.Dependents(f.owner.GetUID())), func(pod *corev1.Pod) bool {
+		return isActive(pod) && metav1.IsControlledBy(pod, f.owner) && pod.Namespace == f.owner.GetNamespace()
+	})
+}
+
 // replicate moves the number of Pods towards the spec's, and writes into status what it found.
-func (f family) replicate(spec *appsv1.ReplicaSetSpec, status *appsv1.ReplicaSetStatus) error {
-	pods, ok, err := children(f, claim[*corev1.Pod]{isFixed: func(pod *corev1.Pod) bool { return !isActive(pod) }})
+func (f family) replicate(pods census, spec *appsv1.ReplicaSetSpec, status *appsv1.ReplicaSetStatus) error {
+	heads := f.countHeads(pods, labels.SelectorFromValidatedSet(spec.Template.Labels))
+	var suspects []*store.Entry
+	if heads.hasStrays {
+		suspects = f.Dependents(f.owner.GetUID())
+	}
+	_, ok, err := childrenAmong(f, claim[*corev1.Pod]{isFixed: func(pod *corev1.Pod) bool { return !isActive(pod) }}, suspects)
 	if !ok {
 		return err
 	}
-	active := filter(pods, isActive)
-	missing := int(*spec.Replicas) - len(active)
+	missing, read := int(*spec.Replicas-heads.active), len(f.Dependents(f.owner.GetUID()))
 	if f.isDeleted() {
 		missing = 0
 	}
 	var reason string
-	for ; missing > 0 && err == nil && !f.Spent(len(pods)); missing-- {
+	for ; missing > 0 && err == nil && !f.Spent(read); missing-- {
 		reason, err = "FailedCreate", f.createPod(f.newPod(&spec.Template))
 	}
 	if missing < 0 {
-		for _, pod := range upTo(min(-missing, mostDeletions), byExpendability(active, f.replicaWorth(), f.muchYoungerFirst)) {
-			if f.Spent(len(pods)) {
+		for _, pod := range upTo(min(-missing, mostDeletions), byExpendability(f.activePods(), f.replicaWorth(pods), f.muchYoungerFirst)) {
+			if f.Spent(read) {
 				break
 			}
 			reason, err = "FailedDelete", cmp.Or(err, f.deletePod(pod))
 		}
 	}
 
-	templateLabels := labels.SelectorFromValidatedSet(spec.Template.Labels)
-	status.ObservedGeneration, status.Replicas = f.owner.GetGeneration(), int32(len(active))
-	status.FullyLabeledReplicas = count(active, func(pod *corev1.Pod) bool { return templateLabels.Matches(labels.Set(pod.Labels)) })
-	status.ReadyReplicas = count(active, podapi.IsPodReady)
-	status.AvailableReplicas = count(active, func(pod *corev1.Pod) bool { return f.isAvailable(pod, spec.MinReadySeconds) })
-	status.TerminatingReplicas = new(count(pods, isTerminating))
+	status.ObservedGeneration, status.Replicas, status.FullyLabeledReplicas = f.owner.GetGeneration(), heads.active, heads.fullyLabeled
+	status.ReadyReplicas, status.AvailableReplicas, status.TerminatingReplicas = heads.ready, heads.ready, &heads.terminating
+	if spec.MinReadySeconds > 0 {
+		status.AvailableReplicas = count(f.activePods(), func(pod *corev1.Pod) bool {
+			return (!heads.hasStrays || f.selector.Matches(labels.Set(pod.Labels))) && f.isAvailable(pod, spec.MinReadySeconds)
+		})
+	}
 	if err == nil || isNamespaceEnding(err) {
 		status.Conditions = slices.DeleteFunc(status.Conditions, isReplicaFailure)
 		return nil
@@ -99,12 +134,12 @@ func (f family) replicate(spec *appsv1.ReplicaSetSpec, status *appsv1.ReplicaSet
 }
 
 // replicaWorth is a Pod's deletion cost, and then how few Pods of all its Deployment's sets share its Node.
-func (f family) replicaWorth() func(*corev1.Pod) (first, second int64) {
+func (f family) replicaWorth(pods census) func(*corev1.Pod) (first, second int64) {
 	crowd := map[string]int64{}
 	if above := metav1.GetControllerOfNoCopy(f.owner); above != nil {
 		for _, set := range loop.Only[*appsv1.ReplicaSet](f.Dependents(above.UID)) {
-			for _, pod := range filter(loop.Only[*corev1.Pod](f.Dependents(set.UID)), isActive) {
-				crowd[pod.Spec.NodeName]++
+			for shared, alike := range pods.of(set) {
+				crowd[shared.node] += int64(alike.size) * oneIf(shared.isActive)
 			}
 		}
 	}
