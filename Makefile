@@ -10,7 +10,7 @@ ENVTEST_FOLDER = $$("$(CURDIR)/bin/kubepen" envtest "$(CURDIR)/.cache/envtest")
 # A cache shared with another checkout would bring back what is silenced here.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build serve test lint test-race test-clients test-envtest bench bench-envtest bench-largest test-durability test-projects test-install install package screenshot generate clean
+.PHONY: build serve test lint test-race test-clients test-envtest bench bench-rollouts bench-envtest bench-largest test-durability test-projects test-install install package screenshot generate clean
 
 build: node_modules
 	go run ./server/buildsite
@@ -52,7 +52,10 @@ bench: node_modules
 	node web/bench/download.mjs
 	node web/bench/times.mjs
 	go run ./server/bench -kubeconfig '$(REAL)' -start '$(START)'
-	$(MAKE) -o build bench-envtest
+	$(MAKE) -o build bench-rollouts bench-envtest
+
+bench-rollouts:
+	go run ./server/bench -rollouts -kubeconfig '$(REAL_CONTROLLERS)'
 
 bench-envtest: build
 	cd examples/clients && go run ./envtest/bench -ours "$(ENVTEST_FOLDER)" -real '$(abspath $(REAL_ASSETS))'

@@ -20,8 +20,15 @@ func main() {
 	command := flag.String("command", "bin/kubepen", "the command to measure")
 	kubeconfig := flag.String("kubeconfig", "", "a throwaway real cluster to compare with")
 	start := flag.String("start", "", "a shell command that runs that cluster until it is ended, and writes the kubeconfig when it is ready")
+	rollouts := flag.Bool("rollouts", false, "time rollouts instead, beside the controllers of the cluster that -kubeconfig names")
 	flag.Parse()
 	log.SetFlags(0)
+	if *rollouts {
+		if err := compareRollouts(*kubeconfig); err != nil {
+			log.Fatal("bench: ", err)
+		}
+		return
+	}
 	folder, err := os.MkdirTemp("", "kubepen-bench")
 	if err == nil {
 		err = run(*command, filepath.Join(folder, "kubeconfig"), *kubeconfig, *start)
