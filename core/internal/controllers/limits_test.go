@@ -25,7 +25,7 @@ func TestFiveHundredReplicasSettleWhileTheAPIAnswers(t *testing.T) {
 	if got := len(strings.Fields(c.get(v1+"events", "{.items[*].reason}"))); got != 1000 {
 		t.Errorf("%d Events are kept", got)
 	}
-	if got := len(strings.Fields(c.get("/apis/discovery.k8s.io/v1/endpointslices", "{.items[*].metadata.name}"))); got != 5 {
+	if got := len(strings.Fields(c.get("/apis/discovery.k8s.io/v1/endpointslices?labelSelector=kubernetes.io/service-name=web", "{.items[*].metadata.name}"))); got != 5 {
 		t.Errorf("the Pods are in %d slices", got)
 	}
 }

@@ -28,7 +28,7 @@ const (
 func TestANodeRegisters(t *testing.T) {
 	c := startAll(t)
 	c.create(nodes, "metadata: {name: second, labels: {kubernetes.io/arch: arm64}}")
-	c.expect(nodes+"/node-1", machine+" {.status.allocatable.pods}", "linux amd64 10.244.0.0/22 "+defaultFeatures+" 1k")
+	c.expect(nodes+"/node-1", machine+" {.status.allocatable.pods}", "linux amd64 10.244.0.0/22 "+defaultFeatures+" 1020")
 	c.expect(nodes+"/second", machine, "linux arm64 10.244.4.0/22 "+defaultFeatures)
 	c.expect(leases, "{.items[*].spec.holderIdentity}", "node-1 second")
 	c.pod("p", "", oneContainer+"nodeName: second")

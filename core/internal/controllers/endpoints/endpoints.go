@@ -32,6 +32,7 @@ func Controllers() []loop.Controller {
 		b.legacyEndpoints().As("endpoint-controller"),
 		b.endpointSlices().As("endpointslice-controller"),
 		mirrors().As("endpointslicemirroring-controller"),
+		apiServer(),
 	}
 }
 

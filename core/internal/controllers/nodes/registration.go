@@ -126,7 +126,8 @@ func start(r *loop.Run, node *corev1.Node) {
 	status := &node.Status
 	status.Capacity = overlay(corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("128"), corev1.ResourceMemory: resource.MustParse("512Gi"), corev1.ResourceEphemeralStorage: resource.MustParse("4Ti"),
-		corev1.ResourcePods: resource.MustParse("1000"),
+		// 1000 would be written "1k", which clients that take it for an integer cannot read. A Node's range has room for these.
+		corev1.ResourcePods: resource.MustParse("1020"),
 	}, status.Capacity)
 	status.Allocatable = overlay(status.Capacity.DeepCopy(), status.Allocatable)
 	if len(status.Addresses) == 0 {
