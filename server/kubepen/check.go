@@ -65,7 +65,7 @@ Where the script tag is in the site's layout and not in the pages, repeat its da
 	flags.StringVar(&selector, "selector", "", "CSS `SELECTOR` of the code blocks that are examples (default in Markdown: http, yaml and json fences)")
 	flags.StringVar(&setup, "setup", "", "`URLS` of manifests that every cluster starts with")
 	flags.StringVar(&cluster, "cluster", "", "`NAME` of the cluster that a page's examples share unless they name another")
-	flags.StringVar(&controllers, "controllers", "", "`MODE` of the clusters: none, lifecycle or all (default all)")
+	flags.StringVar(&controllers, "controllers", "", "`MODE` of the clusters: none, lifecycle, all or cloud (default all)")
 	flags.StringVar(&options.Root, "root", ".", "`DIR` that holds the setups whose URLs start with /")
 	flags.StringVar(&options.Base, "base", "/", "URL `PATH` at which the site serves --root")
 	return command

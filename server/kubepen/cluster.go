@@ -23,7 +23,7 @@ import (
 
 const snapshotPath = "/_kubepen/snapshot"
 
-var controllerModes = []string{string(core.ModeNone), string(core.ModeLifecycle), string(core.ModeAll)}
+var controllerModes = []string{string(core.ModeNone), string(core.ModeLifecycle), string(core.ModeAll), string(core.ModeCloud)}
 
 func checkMode(source, mode string) error {
 	if !slices.Contains(controllerModes, mode) {

@@ -26,7 +26,7 @@ func newEnvtestCommand() *cobra.Command {
 		Long: `Print a folder in which controller-runtime's envtest finds Kubepen as kube-apiserver and etcd, and the kubectl
 that is on the PATH. The default is in the user's cache folder. It is safe to call again, and from parallel jobs.
 
-No controllers run, as under envtest, unless the tests have KUBEPEN_CONTROLLERS set to lifecycle or all.`,
+No controllers run, as under envtest, unless the tests have KUBEPEN_CONTROLLERS set to lifecycle, all or cloud.`,
 		Example: `  # Any envtest suite, unchanged
   KUBEBUILDER_ASSETS=$(kubepen envtest) go test ./...
 

@@ -37,7 +37,7 @@ var standIns = map[string]standIn{
   --listen-client-urls
   --unsafe-no-fsync`, runEtcd},
 	"kube-apiserver": {`Kubepen in place of kube-apiserver ` + kubernetesRelease + `, for envtest. It honours the flags that change answers,
-or names one that it cannot honour and ends. KUBEPEN_CONTROLLERS is none, lifecycle or all.`, runAPIServer},
+or names one that it cannot honour and ends. KUBEPEN_CONTROLLERS is none, lifecycle, all or cloud.`, runAPIServer},
 }
 
 func (s standIn) main(args []string) error {

@@ -101,8 +101,8 @@ export function readBlock(text: string, ...attributes: Attributes[]): Block {
     else if (/^[1-5]\d\d(?: |$)/.test(value)) block.expect = Number(value.slice(0, 3));
     else fail(`expect is "${value}", but must be a status code such as 201`);
   }
-  if (!/^(?:none|lifecycle|all|)$/.test(block.controllers)) {
-    fail(`controllers is "${block.controllers}", but must be none, lifecycle or all`);
+  if (!/^(?:none|lifecycle|all|cloud|)$/.test(block.controllers)) {
+    fail(`controllers is "${block.controllers}", but must be none, lifecycle, all or cloud`);
   }
 
   const [, method, target] = requestLine.exec(rest[0] ?? "") ?? [];

@@ -12,7 +12,7 @@ const seed = 1;
 const clock = "2026-01-01T00:00:00Z";
 
 type Cluster = Awaited<ReturnType<typeof createCluster>>;
-type Mode = "none" | "lifecycle" | "all";
+type Mode = "none" | "lifecycle" | "all" | "cloud";
 
 /** One cluster, and what has been done to it. */
 interface Session extends Connection {

@@ -1,4 +1,4 @@
-// Package catalog answers what a cluster serves: the built-in resources, and those of its definitions.
+// Package catalog answers what a cluster serves: the built-in resources, those of its mode, and those of its definitions.
 package catalog
 
 import (
@@ -12,8 +12,10 @@ import (
 
 	"github.com/kubepen/kubepen/core/internal/crd"
 	"github.com/kubepen/kubepen/core/internal/kinds"
+	"github.com/kubepen/kubepen/core/internal/modes"
 	"github.com/kubepen/kubepen/core/internal/resource"
 	"github.com/kubepen/kubepen/core/internal/store"
+	"github.com/kubepen/kubepen/core/internal/usage"
 )
 
 type index struct {
@@ -40,10 +42,25 @@ func IsBuiltInGroup(group string) bool {
 	return builtIn().groups[group]
 }
 
+// OfMode returns the resources that the cluster's mode adds.
+func OfMode(view store.View) []*resource.Resource {
+	if modes.Of(view) == modes.Cloud {
+		return usage.Resources()
+	}
+	return nil
+}
+
+func isOfMode(view store.View, version schema.GroupVersion) bool {
+	return version == usage.Version && OfMode(view) != nil
+}
+
 // Find returns the resource with this name, or nil. A built-in version hides a definition's.
 func Find(view store.View, name schema.GroupVersionResource) *resource.Resource {
 	if builtIn().versions[name.GroupVersion()] {
 		return builtIn().resources[name]
+	}
+	if isOfMode(view, name.GroupVersion()) {
+		return first(OfMode(view), func(r *resource.Resource) bool { return r.GroupVersionResource == name })
 	}
 	definition := view.Get(store.Key{Resource: crd.Definitions.GroupResource(), Name: name.GroupResource().String()})
 	if definition == nil {
@@ -56,6 +73,9 @@ func Find(view store.View, name schema.GroupVersionResource) *resource.Resource 
 func FindKind(view store.View, kind schema.GroupVersionKind) *resource.Resource {
 	if builtIn().versions[kind.GroupVersion()] {
 		return builtIn().kinds[kind]
+	}
+	if isOfMode(view, kind.GroupVersion()) {
+		return first(OfMode(view), func(r *resource.Resource) bool { return r.Kind == kind })
 	}
 	for definition := range view.List(crd.Definitions.GroupResource(), "") {
 		if !strings.HasSuffix(definition.Name, kind.Group) {
@@ -89,7 +109,7 @@ func first(resources []*resource.Resource, matches func(*resource.Resource) bool
 func Custom(view store.View) (resources []*resource.Resource) {
 	for definition := range view.List(crd.Definitions.GroupResource(), "") {
 		for _, r := range crd.Resources(definition) {
-			if !builtIn().versions[r.GroupVersion()] {
+			if !builtIn().versions[r.GroupVersion()] && !isOfMode(view, r.GroupVersion()) {
 				resources = append(resources, r)
 			}
 		}
@@ -115,7 +135,7 @@ type Version struct {
 // Groups returns all that the cluster serves in the order of discovery, which starts with the core group.
 func Groups(view store.View) (groups []Group) {
 	positions := map[string]int{}
-	for _, r := range slices.Concat(kinds.All(), Custom(view)) {
+	for _, r := range slices.Concat(kinds.All(), OfMode(view), Custom(view)) {
 		i, isListed := positions[r.Group]
 		if !isListed {
 			i, positions[r.Group], groups = len(groups), len(groups), append(groups, Group{Name: r.Group})

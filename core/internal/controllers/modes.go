@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/accounting"
+	"github.com/kubepen/kubepen/core/internal/controllers/autoscaler"
 	"github.com/kubepen/kubepen/core/internal/controllers/certificates"
+	"github.com/kubepen/kubepen/core/internal/controllers/cloud"
 	"github.com/kubepen/kubepen/core/internal/controllers/devices"
 	"github.com/kubepen/kubepen/core/internal/controllers/endpoints"
 	"github.com/kubepen/kubepen/core/internal/controllers/lifecycle"
@@ -21,14 +23,20 @@ import (
 func controllersOf(mode string) []loop.Controller {
 	switch mode {
 	case modes.Lifecycle:
-		return slices.Concat(lifecycle.Controllers(), certificates.Controllers(), []loop.Controller{typecheck.Controller()})
-	case modes.All, modes.Cloud:
-		return slices.Concat(
-			lifecycle.Controllers(), accounting.Controllers(), nodes.Controllers(), volumes.Controllers(),
-			[]loop.Controller{devices.Controller(), scheduler.Controller(), typecheck.Controller()}, workloads.Controllers(), endpoints.Controllers(),
-			certificates.Controllers(),
-		)
+		return slices.Concat(lifecycle.Controllers(), certificates.Controllers(), []loop.Controller{typecheck.Controller()}, cloud.Leftovers())
+	case modes.All:
+		return slices.Concat(simulation(), cloud.Leftovers())
+	case modes.Cloud:
+		return slices.Concat(simulation(), cloud.Controllers(), []loop.Controller{autoscaler.Controller()})
 	default:
 		return nil
 	}
+}
+
+func simulation() []loop.Controller {
+	return slices.Concat(
+		lifecycle.Controllers(), accounting.Controllers(), nodes.Controllers(), volumes.Controllers(),
+		[]loop.Controller{devices.Controller(), scheduler.Controller(), typecheck.Controller()}, workloads.Controllers(), endpoints.Controllers(),
+		certificates.Controllers(),
+	)
 }

@@ -17,7 +17,7 @@ import (
 // This file tells what users wrote of an object from what the cluster added.
 
 // systemManagers are the field managers of a cluster's own parts.
-var systemManagers = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "clusterrole-aggregation-controller"}
+var systemManagers = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "clusterrole-aggregation-controller", "simulated-cloud"}
 
 // managersOf returns the managed fields of an object's users, and counts the cluster's own that are not of its status.
 func managersOf(object metav1.Object) (users []metav1.ManagedFieldsEntry, system int) {

@@ -36,6 +36,10 @@ func customKinds(view store.View) map[string][]customKind {
 			}
 		}
 	}
+	for _, r := range catalog.OfMode(view) {
+		group := prefixOf(r.GroupVersion())
+		groups[group] = append(groups[group], usageKind(r))
+	}
 	return groups
 }
 
@@ -58,7 +62,9 @@ func (k customKind) listKind() schema.GroupVersionKind {
 func (k customKind) operations() []operation {
 	// A definition that is being deleted takes fewer verbs, but its document stays as it was.
 	whole := *k.Resource
-	whole.Verbs = resource.AllVerbs
+	if k.Custom {
+		whole.Verbs = resource.AllVerbs
+	}
 	s := subject{&whole, k.Kind.Kind, model(crd.ModelName(k.Kind)), model(crd.ModelName(k.listKind())), statusModel}
 	operations := s.operations()
 	for _, child := range k.Subresources {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/kubernetes/pkg/apis/flowcontrol"
 	devices "k8s.io/kubernetes/pkg/apis/resource"
 	"k8s.io/kubernetes/pkg/apis/storage"
+	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -93,6 +94,9 @@ var layouts = map[string]layout{
 // For returns the convertor for a built-in resource. It is given internal types, alone or in their list,
 // and the resource's Scale.
 func For(resource schema.GroupResource) rest.TableConvertor {
+	if resource.Group == metrics.GroupName {
+		return usageLayouts[resource.Resource]
+	}
 	if declared, ok := layouts[resource.Resource]; ok {
 		return declared
 	}

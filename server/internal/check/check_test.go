@@ -157,7 +157,7 @@ func TestEachProblemNamesItsCause(t *testing.T) {
 		"show names items.spec.nodeNam,":   "# @show items.spec.nodeNam\nGET /api/v1/pods",
 		"show names metadata.labels.a":     "# @show kind metadata.labels.a\nGET /api/v1/namespaces?watch=1",
 		"is not an option":                 "# @expct 200\nGET /api",
-		"must be none, lifecycle or all":   "# @controllers some\nGET /api",
+		"must be none, lifecycle, all or cloud":   "# @controllers some\nGET /api",
 		"fetches nothing from a network":   "# @setup https://example.com/a.yaml\nGET /api",
 		"the setup was refused: bad.yaml":  "# @setup bad.yaml\nGET /api",
 		"got 200 OK, but the page expects": "# @expect 404\nGET /api",

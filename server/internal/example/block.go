@@ -147,8 +147,8 @@ func Read(text string, attributes ...Attributes) Block {
 			block.set(match[1], match[2])
 		}
 	}
-	if !slices.Contains([]string{"", "none", "lifecycle", "all"}, block.Controllers) {
-		block.fail(`controllers is "%s", but must be none, lifecycle or all`, block.Controllers)
+	if !slices.Contains([]string{"", "none", "lifecycle", "all", "cloud"}, block.Controllers) {
+		block.fail(`controllers is "%s", but must be none, lifecycle, all or cloud`, block.Controllers)
 	}
 
 	if len(rest) == 0 {

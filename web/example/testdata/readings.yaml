@@ -95,7 +95,7 @@ blocks:
     text: "# @expct 200\nGET /api"
     fails: "@expct is not an option: use expect, show, setup, cluster, controllers, name, skip"
   - { name: a status that is none, text: "# @expect ok\nGET /api", fails: 'expect is "ok", but must be a status code such as 201' }
-  - { name: a mode that is none, text: "# @controllers some\nGET /api", fails: 'controllers is "some", but must be none, lifecycle or all' }
+  - { name: a mode that is none, text: "# @controllers some\nGET /api", fails: 'controllers is "some", but must be none, lifecycle, all or cloud' }
   - { name: a relative path, text: GET api/v1, fails: '"api/v1" is not a path such as /api/v1/pods' }
   - { name: another host, text: GET //example.com/api, fails: '"//example.com/api" is not a path such as /api/v1/pods' }
   - { name: no empty line, text: "POST /api\n{}", fails: '"{}" is not a header: an empty line must come before the body' }

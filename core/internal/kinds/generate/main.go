@@ -41,7 +41,7 @@ kubectl certificate approve shopkeeper
 kubectl get csr shopkeeper -o jsonpath='{.status.certificate}' | base64 -d > shopkeeper.crt
 ~~~
 
-In the modes ~lifecycle~ and ~all~, an approved request for one of the signers ~kubernetes.io/kube-apiserver-client~,
+In every mode but ~none~, an approved request for one of the signers ~kubernetes.io/kube-apiserver-client~,
 ~kubernetes.io/kube-apiserver-client-kubelet~ and ~kubernetes.io/kubelet-serving~ gets a certificate from the cluster's
 own authority, for at most a year. On a port, a client certificate [logs its user in](access.md). A request is deleted
 an hour after it is issued, denied or failed, and after a day of waiting. Nothing approves a request by itself.
@@ -54,7 +54,7 @@ These are validated, defaulted and stored as on the real server.
 | --- | --- |
 | APIService | Each served version has one, and a definition's comes and goes with it. They do not decide what is served or in what order. One that names a Service gets no requests and no status, and writing it gives a warning that says so |
 | FlowSchema, PriorityLevelConfiguration | A new cluster has the default ones, and the condition ~Dangling~ is kept. No request is queued, and a default one that is changed or deleted is not put back |
-| the kinds of ~resource.k8s.io~ | Claims count against quotas. In the mode ~all~, Pods get claims from their templates. No device is allocated, and a taint evicts nothing |
+| the kinds of ~resource.k8s.io~ | Claims count against quotas. In the modes ~all~ and ~cloud~, Pods get claims from their templates. No device is allocated, and a taint evicts nothing |
 | ClusterTrustBundle, PodCertificateRequest | The cluster publishes no bundle, and no node asks for a certificate |
 | StorageVersionMigration | No migration is run |
 
