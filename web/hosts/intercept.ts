@@ -54,7 +54,7 @@ export async function joinShared(options: InterceptOptions, playground: boolean)
     console.warn(
       `Kubepen runs a private cluster, which is not kept and does not answer plain fetch. ${fallback.message}`,
     );
-    const controllers = options.controllers ?? (playground ? "all" : undefined);
+    const controllers = options.controllers ?? (playground ? "cloud" : undefined);
     cluster = { ...(await createCluster({ ...options, controllers })), fallback };
   }
   if (!options.webSockets) return cluster;

@@ -4,8 +4,8 @@ import type { Settings } from "./connection.ts";
 import type { Manifests } from "./manifests.ts";
 import type { Webhooks } from "./webhooks.ts";
 
-/** Which controllers run: none, garbage collection and namespace deletion, or simulated workloads too. */
-export type Mode = "none" | "lifecycle" | "all";
+/** Which controllers run: none, garbage collection and namespace deletion, simulated workloads too, or a managed cluster's. */
+export type Mode = "none" | "lifecycle" | "all" | "cloud";
 
 /** The engine's download so far, in bytes. */
 export interface Progress {
@@ -40,8 +40,10 @@ export interface InterceptOptions extends ClusterOptions {
 }
 
 export function settingsOf({ controllers, seed, clock }: ClusterOptions): Settings {
-  if (controllers !== undefined && !["none", "lifecycle", "all"].includes(controllers)) {
-    throw new TypeError(`controllers is ${JSON.stringify(controllers)}, and must be "none", "lifecycle" or "all".`);
+  if (controllers !== undefined && !["none", "lifecycle", "all", "cloud"].includes(controllers)) {
+    throw new TypeError(
+      `controllers is ${JSON.stringify(controllers)}, and must be "none", "lifecycle", "all" or "cloud".`,
+    );
   }
   if (seed !== undefined && !(Number.isSafeInteger(seed) && seed >= 0)) {
     throw new TypeError(`seed is ${JSON.stringify(seed)}, and must be a whole number that is not negative.`);

@@ -9,7 +9,7 @@ import type { ClusterOptions } from "./options.ts";
 import { scriptURL } from "./registration.ts";
 
 /**
- * As `intercept`, and also: the page reloads offline, a cluster with no stored mode runs all controllers, and it starts
+ * As `intercept`, and also: the page reloads offline, a cluster with no stored mode is in the mode `cloud`, and it starts
  * with the manifests that the site was exported with.
  */
 export async function startPlayground(options: Pick<ClusterOptions, "controllers" | "onProgress">): Promise<Cluster> {

@@ -113,7 +113,7 @@ async function open(greeting?: Greeting): Promise<Session> {
     const connection = engine ?? (await startEngine(files));
     unlock = await lockDatabase();
     const { seed, clock } = await lastingSettings(database, greeting);
-    const controllers = greeting?.settings.controllers ?? (servesPlayground ? "all" : "lifecycle");
+    const controllers = greeting?.settings.controllers ?? (servesPlayground ? "cloud" : "lifecycle");
     const backend = await connection.open({ controllers, seed, clock }, callWebhook, database).catch(async (error) => {
       if (error instanceof EngineStoppedError) throw error;
       throw (await isEmpty(database)) ? new NoStorageError(messageOf(error)) : new UnreadableError(messageOf(error));

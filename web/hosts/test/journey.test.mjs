@@ -64,9 +64,9 @@ test("under a base path, the playground's cluster", async (t) => {
   await untilIntercepted(page);
   await pageFetch(page, "POST", configMaps, configMap("kept", { page: "<script>document.title = 'ran'</script>" }));
 
-  await t.test("runs all controllers until a page names a mode, which is then stored", async () => {
+  await t.test("is in the mode cloud until a page names a mode, which is then stored", async () => {
     const mode = async () => (await pageFetch(page, "GET", "/_kubepen/controllers")).body.mode;
-    assert.equal(await mode(), "all");
+    assert.equal(await mode(), "cloud");
     await page.goto(`${site.url}?controllers=lifecycle`);
     await page.waitForFunction(() => navigator.serviceWorker.controller);
     await until("the mode is set", async () => (await mode()) === "lifecycle");

@@ -13,6 +13,8 @@ export interface Follower<List extends Page, Item extends Page> {
   accept?: { list: string; watch: string };
   /** Lists again after this many seconds, for answers that age. Otherwise a watch is resumed for as long as it can be. */
   relistAfter?(): number;
+  /** For a kind that has no watch: lists again every two seconds. */
+  polls?: boolean;
   /** All the pages of one list, which replace whatever came before. */
   listed(pages: List[]): void;
   happened(event: WatchEvent<Item>): void;
@@ -50,6 +52,11 @@ export async function follow<List extends Page, Item extends Page>(
   while (!signal.aborted) {
     try {
       version ??= await list();
+      if (follower.polls) {
+        [version, failures] = [undefined, 0];
+        await pause(2000);
+        continue;
+      }
       const seconds = follower.relistAfter?.();
       const query = { watch: "true", resourceVersion: version ?? "", ...(seconds && { timeoutSeconds: `${seconds}` }) };
       const response = await succeeded(get(follower.accept?.watch, query));

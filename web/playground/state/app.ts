@@ -21,6 +21,9 @@ export const importer = new Importer(session);
 export const controllers = new Controllers(session.fetch);
 export const tourRuns = tours.map((tour) => new TourRun(session.fetch, workbench, tour, !session.link));
 
+// A mode can add kinds.
+controllers.addEventListener("change", () => catalog.refresh());
+
 session.addEventListener("replaced", () => {
   for (const run of tourRuns) run.forget();
 });

@@ -45,12 +45,12 @@ export class Catalog extends Store {
       accept: { list: acceptMetadata("PartialObjectMetadataList"), watch: acceptMetadata("PartialObjectMetadata") },
       listed: (pages) => {
         this.#definitions = new Map(pages.flatMap((page) => page.items ?? []).map(versionOf));
-        this.#refresh();
+        this.refresh();
       },
       happened: ({ type, object }) => {
         if (type === "DELETED") this.#definitions.delete(object.metadata.name);
         else this.#definitions.set(...versionOf(object));
-        this.#refresh();
+        this.refresh();
       },
       failed: (message) => this.#fail(message),
     });
@@ -61,7 +61,7 @@ export class Catalog extends Store {
     this.changed();
   }
 
-  async #refresh(): Promise<void> {
+  async refresh(): Promise<void> {
     // A file of many definitions is many events, and only the last needs an answer.
     const turn = ++this.#refreshes;
     await new Promise((resolve) => setTimeout(resolve, 30));
@@ -82,6 +82,11 @@ export class Catalog extends Store {
 
   isBuiltIn(group: string): boolean {
     return this.#builtInGroups.has(group);
+  }
+
+  /** Whether a definition brings a group, and neither the server nor the mode `cloud`. */
+  isDefined(group: string): boolean {
+    return !this.isBuiltIn(group) && group !== "metrics.k8s.io";
   }
 
   /** The document of a group and version. Asking starts its download, and subscribers hear when that ends. */

@@ -6,7 +6,7 @@ import { type Fetch, messageOf, succeeded } from "../api/client.ts";
 import { type Shared, sharePrefix, unpackShare } from "../formats/share.ts";
 import { Store } from "./store.ts";
 
-const modes = ["none", "lifecycle", "all"] as const;
+const modes = ["none", "lifecycle", "all", "cloud"] as const;
 const replaces = /^(POST \/_kubepen\/reset|PUT \/_kubepen\/snapshot)\b/;
 
 /** The link that the current entry of the tab's history belongs to, or "". */
@@ -86,7 +86,7 @@ export class Session extends Store {
     const named = new URLSearchParams(location.search).get("controllers");
     const controllers = modes.find((mode) => mode === named);
     if (named !== null && !controllers) {
-      throw new Error(`“?controllers=${named}” in the address is not a mode. Use none, lifecycle or all.`);
+      throw new Error(`“?controllers=${named}” in the address is not a mode. Use none, lifecycle, all or cloud.`);
     }
     return startPlayground({ controllers, onProgress: this.#onProgress });
   }

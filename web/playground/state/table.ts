@@ -1,7 +1,7 @@
 // A kind's objects as rows in the server's columns, kept current.
 
 import { acceptTable, type Fetch, type Metadata } from "../api/client.ts";
-import { collectionPath, type Kind } from "../api/discovery.ts";
+import { canWatch, collectionPath, type Kind } from "../api/discovery.ts";
 import { follow, type Page } from "../api/follow.ts";
 import { Store } from "./store.ts";
 
@@ -36,6 +36,7 @@ export class LiveTable extends Store {
       path: collectionPath(kind, namespace),
       accept: { list: acceptTable, watch: acceptTable },
       relistAfter: ages ? () => 15 + Math.floor(this.#rows.size / 20) : undefined,
+      polls: !canWatch(kind),
       listed: (pages) => {
         this.columns = pages[0]?.columnDefinitions ?? [];
         this.#rows = new Map(pages.flatMap((page) => page.rows ?? []).map((row) => [keyOf(row), row]));

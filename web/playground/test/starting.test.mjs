@@ -150,15 +150,31 @@ test("a failed download can be tried again, and one click then makes a Pod", asy
   assert.equal(await user.code(), 201);
   const { body } = await pageFetch(user.page, "GET", "/api/v1/namespaces/default/pods");
   assert.match(body.items[0].metadata.name, /^hello-/);
-  assert.deepEqual((await pageFetch(user.page, "GET", "/_kubepen/controllers")).body, { mode: "all" });
+  assert.deepEqual((await pageFetch(user.page, "GET", "/_kubepen/controllers")).body, { mode: "cloud" });
   assert.deepEqual(
     site.requests.filter((line) => / \/(apis?|_kubepen)\b/.test(line)),
     [],
   );
 });
 
+test("the mode cloud brings the metrics, whose table follows with no watch", async (t) => {
+  const user = await visit(t, "?controllers=all#/cluster");
+  await user.main.getByLabel("Controllers").selectOption("cloud");
+  await user.page.locator("summary", { hasText: "metrics.k8s.io" }).click();
+  await user.page.getByRole("link", { name: "NodeMetrics" }).click();
+  await sees(user.main, "Nothing is measured");
+  await user.main.getByRole("link", { name: "Objects" }).click();
+  await user.main.getByRole("row", { name: "node-1 0 0 15s" }).waitFor();
+  await user.apply({
+    apiVersion: "v1",
+    kind: "Node",
+    metadata: { name: "node-1", annotations: { "kubepen/usage": "cpu=2" } },
+  });
+  await user.main.getByRole("row", { name: "node-1 2 0 15s" }).waitFor();
+});
+
 test("a mode that does not exist is named, with those that do", async (t) => {
-  await sees((await visit(t, "?controllers=some")).main, "is not a mode. Use none, lifecycle or all.");
+  await sees((await visit(t, "?controllers=some")).main, "is not a mode. Use none, lifecycle, all or cloud.");
 });
 
 test("without service workers the cluster is private, and the page says so", async (t) => {

@@ -13,6 +13,7 @@ import { downloadSnapshot, openShare } from "./share.ts";
 import { inputValue, View } from "./view.ts";
 
 const modes = {
+  cloud: "Cloud: addresses and autoscaling too",
   all: "All: simulated workloads too",
   lifecycle: "Lifecycle: garbage collection",
   none: "None: a bare API server",

@@ -68,7 +68,10 @@ class Objects extends View {
     if (!table?.loaded) return failure ?? loading("Waiting for the cluster…");
     const create = tryButton(kind, "post", `Create a ${kind.name}`);
     if (!table.rows.length) {
-      return html`${failure}${empty(`No ${kind.plural} yet`, "Create one from a sample, or drop a manifest on this page. It appears here at once.", create)}`;
+      const next = kind.verbs.includes("create")
+        ? "Create one from a sample, or drop a manifest on this page. It appears here at once."
+        : "The server works these out from other objects.";
+      return html`${failure}${empty(`No ${kind.plural} yet`, next, create)}`;
     }
     const rows = table.rows.filter((row) => this.#matches(row));
     const last = Math.max(0, Math.ceil(rows.length / pageSize) - 1);

@@ -23,7 +23,7 @@ class Sidebar extends View {
     const wanted = route.kind;
     const open = wanted && catalog.find(wanted.apiVersion, wanted.name);
     const isCurrent = (kind: Kind) => kind.group === open?.group && kind.name === open.name;
-    const custom = !catalog.isBuiltIn(group);
+    const custom = catalog.isDefined(group);
     return html`<details ?open=${group === open?.group || custom || group === "" || group === "apps"}>
       <summary class="nav-title" title=${group || nothing}><span>${group || "core"}</span></summary>
       ${kinds
@@ -42,7 +42,7 @@ class Sidebar extends View {
     const kinds = catalog.kinds.filter((kind) => kind.preferred);
     // The user's own groups come first: they are what the user came for.
     const groups = [...new Set(kinds.map((kind) => kind.group))].sort(
-      (a, b) => Number(catalog.isBuiltIn(a)) - Number(catalog.isBuiltIn(b)),
+      (a, b) => Number(catalog.isDefined(b)) - Number(catalog.isDefined(a)),
     );
     return html`<nav class="sidebar" aria-label="Pages and kinds">
       ${page("", "home", "Start and tours")}${page("import", "upload", "Import manifests")}${page("cluster", "cluster", "Cluster")}

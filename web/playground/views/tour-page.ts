@@ -97,11 +97,11 @@ class TourPage extends View {
     const { title, summary, steps, objects, workloads } = tour;
     const { kind, target } = objectAt(objects[0]);
     const next = tours[tours.indexOf(tour) + 1];
-    const turnOn = html`<button class="button small" @click=${() => controllers.choose("all")}>Turn them on</button>`;
+    const turnOn = html`<button class="button small" @click=${() => controllers.choose("cloud")}>Turn them on</button>`;
     return html`<p class="eyebrow">Guided tour</p>
       <h1>${title}</h1>
       ${prose(summary)}
-      ${workloads && controllers.mode && controllers.mode !== "all" ? notice("warning", "This tour needs the simulated workloads, which are off.", turnOn) : nothing}
+      ${workloads && ["none", "lifecycle"].includes(controllers.mode) ? notice("warning", "This tour needs the simulated workloads, which are off.", turnOn) : nothing}
       ${workloads && kind ? html`<kp-family .kind=${kind} .target=${target}></kp-family>` : nothing}
       <ol class="steps">${steps.map((step, index) => this.#step(step, index))}</ol>
       ${problem ? notice("error", `${problem} Try it again.`) : nothing}
