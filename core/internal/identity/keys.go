@@ -86,11 +86,15 @@ func signingKey(ctx context.Context) (crypto.Signer, error) {
 	if key := host.Of(ctx).Accounts.SigningKey; key != nil {
 		return key, nil
 	}
-	secret, err := keep(ctx, secretSetting, func(tx *store.Tx) (string, error) { return string(tx.NewUID() + tx.NewUID()), nil })
+	secret, err := ownSecret(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return deriveKey(secret)
+}
+
+func ownSecret(ctx context.Context) (string, error) {
+	return keep(ctx, secretSetting, func(tx *store.Tx) (string, error) { return string(tx.NewUID() + tx.NewUID()), nil })
 }
 
 func sign(ctx context.Context, claims any) (string, error) {
@@ -98,6 +102,10 @@ func sign(ctx context.Context, claims any) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return signWith(private, claims)
+}
+
+func signWith(private crypto.Signer, claims any) (string, error) {
 	payload, err := json.Marshal(claims)
 	if err != nil {
 		return "", err

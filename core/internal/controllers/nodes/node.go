@@ -8,6 +8,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/controllers/nodes/kubelet"
 	"github.com/kubepen/kubepen/core/internal/controllers/nodes/placement"
+	"github.com/kubepen/kubepen/core/internal/controllers/nodes/podspec"
 )
 
 // Controllers returns the controllers of Nodes and of the Pods on them.
@@ -24,7 +25,7 @@ func Controllers() []loop.Controller {
 		registration(), cordons(), cacheLifetimes(), podRanges().As(nodeController), nodeLifecycle().As(nodeController), removals().As(nodeController),
 		loop.For(nodeController, markUnready, podsOfNode).As(nodeController), kubelet.Controller(podsOfNode),
 		loop.For(evictor, evict, podsOfNode).As(nodeController), reprieves(placed).As(nodeController),
-		loop.For("", collect, podsOfNode).As("pod-garbage-collector"),
+		loop.For("", collect, podsOfNode).As("pod-garbage-collector"), podspec.RulesController(),
 	}
 }
 
