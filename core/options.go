@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"time"
 
@@ -38,6 +39,10 @@ type Options struct {
 	// has ended. It may use the cluster's API. If it is nil, no webhook is registered.
 	CallWebhook func(WebhookCall) (*http.Response, error)
 
+	// ImageHandlers answer portforward and proxy for the running containers of an image. A name with no tag stands for
+	// every tag. A container listens on the TCP ports that it declares, or on all if it declares none.
+	ImageHandlers map[string]http.Handler
+
 	// Flags is for the hosts in this module, which alone can make one. Its fields may change in any release.
 	Flags *host.Flags
 }
@@ -57,7 +62,7 @@ type WebhookCall struct {
 var ErrNoWebhook = host.ErrNoWebhook
 
 func (o Options) settings() *host.Settings {
-	settings := &host.Settings{AdminToken: o.Token}
+	settings := &host.Settings{AdminToken: o.Token, ImageHandlers: maps.Clone(o.ImageHandlers)}
 	if o.Flags != nil {
 		settings.Flags = *o.Flags
 	}

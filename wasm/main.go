@@ -101,12 +101,14 @@ func (e *engine) newCluster(id int, settings []byte, database safejs.Value) (*co
 		Controllers core.Mode  `json:"controllers"`
 		Seed        *uint64    `json:"seed"`
 		Clock       *time.Time `json:"clock"`
+		Images      []string   `json:"images"`
 	}
 	if err := json.Unmarshal(settings, &given); err != nil {
 		return nil, fmt.Errorf("reading the cluster's options: %w", err)
 	}
 	options := core.Options{Controllers: given.Controllers, Seed: given.Seed, Assets: e.host.asset}
 	options.CallWebhook = func(call core.WebhookCall) (*http.Response, error) { return e.callWebhook(id, call) }
+	options.ImageHandlers = e.imageHandlers(id, given.Images)
 	if !database.IsUndefined() {
 		options.Journal = &journal{host: e.host, database: database}
 	}

@@ -21,6 +21,9 @@ type webhookCall struct {
 	Headers  map[string]string `json:"headers"`
 	Body     string            `json:"body"`
 	CABundle string            `json:"caBundle"`
+	// A request for an image's handler has these two, and both its body and its answer's are in base64.
+	Image  string `json:"image,omitempty"`
+	Method string `json:"method,omitempty"`
 }
 
 type webhookOutcome struct {
@@ -39,15 +42,19 @@ func (e *engine) callWebhook(cluster int, call core.WebhookCall) (*http.Response
 	if err != nil {
 		return nil, err
 	}
-	headers := map[string]string{}
+	return e.callHost(webhookCall{Cluster: cluster, Service: call.Service, Body: string(body), CABundle: string(call.CABundle)}, request)
+}
+
+// callHost completes a message with the request's URL and headers, and waits for its outcome.
+func (e *engine) callHost(message webhookCall, request *http.Request) (*http.Response, error) {
+	message.URL, message.Headers = request.URL.String(), map[string]string{}
 	for name, values := range request.Header {
-		headers[name] = strings.Join(values, ", ")
+		message.Headers[name] = strings.Join(values, ", ")
 	}
 
 	id, ended := int(e.lastWebhookCall.Add(1)), make(chan []byte, 1)
 	e.webhookCalls.Store(id, ended)
 	defer e.webhookCalls.Delete(id)
-	message := webhookCall{cluster, call.Service, request.URL.String(), headers, string(body), string(call.CABundle)}
 	e.host.reply(replyCall, id, must(json.Marshal(message)))
 	select {
 	case outcome := <-ended:

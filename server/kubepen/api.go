@@ -28,7 +28,7 @@ type apiFlags struct {
 	listen, token, kubeconfig, controllers string
 	data, snapshot                         string
 	plainHTTP                              bool
-	paths, webhooks                        []string
+	paths, webhooks, imageHandlers         []string
 	seed                                   *uint64
 }
 
@@ -89,6 +89,8 @@ With a command after --, run it with KUBECONFIG set, pass signals on to it, and 
 	set.StringVar(&flags.data, "data", "", "keep the cluster in this `DIR`, and open the one that is there")
 	set.Uint64Var(&seed, "seed", 0, "make uids, generated names, addresses and ports repeat for each `NUMBER`")
 	set.StringArrayVar(&flags.webhooks, "webhook", nil, "call a Service's webhooks at a URL, given as `NAMESPACE/SERVICE=URL`; may be repeated")
+	set.StringArrayVar(&flags.imageHandlers, "image-handler", nil,
+		"send portforward and proxy for an image's containers to a URL, given as `IMAGE=URL`; may be repeated")
 	_ = command.MarkFlagDirname("data")
 	_ = command.MarkFlagFilename("filename", "yaml", "yml", "json")
 	_ = command.RegisterFlagCompletionFunc("controllers",

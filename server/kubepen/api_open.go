@@ -25,6 +25,9 @@ func (f apiFlags) open(command *cobra.Command) (handler http.Handler, closeAll f
 	if options.CallWebhook, err = webhookCaller(f.webhooks); err != nil {
 		return nil, nil, err
 	}
+	if options.ImageHandlers, err = imageHandlers(f.imageHandlers); err != nil {
+		return nil, nil, err
+	}
 	start, err := f.readContent()
 	if err != nil {
 		return nil, nil, err

@@ -19,6 +19,8 @@ import { type WebhookCall, type WebhookCaller, WebhookCalls } from "./webhooks.t
 /** What the engine needs to start a cluster. */
 export interface Settings {
   controllers?: Mode;
+  /** The images that have a handler. */
+  images?: string[];
   seed?: number;
   clock?: string;
 }

@@ -29,6 +29,7 @@ export async function joinShared(options: InterceptOptions, playground: boolean)
   const settings = settingsOf(options);
   const greeting: Greeting = { kubepen: "greeting", id: uniqueId(), release, files, settings, manifests };
   const script = scriptURL(options.serviceWorker);
+  if ("imageHandlers" in options) throw new TypeError("imageHandlers is an option of createCluster, not of intercept.");
   const webhooks = checkWebhooks(options.webhooks);
 
   let withdraw = () => {};

@@ -1,6 +1,7 @@
 // The options of createCluster and intercept, and the checks on them.
 
 import type { Settings } from "./connection.ts";
+import type { ImageHandlers } from "./image-handlers.ts";
 import type { Manifests } from "./manifests.ts";
 import type { Webhooks } from "./webhooks.ts";
 
@@ -24,11 +25,13 @@ export interface ClusterOptions {
   manifests?: Manifests;
   /** The functions that answer for webhooks whose `clientConfig` names a Service, by "NAMESPACE/SERVICE". */
   webhooks?: Webhooks;
+  /** The functions that answer the `proxy` of Pods and Services for an image's containers, by the image's name. */
+  imageHandlers?: ImageHandlers;
   /** Called while the engine downloads. It is not called for an engine that is cached. */
   onProgress?(progress: Progress): void;
 }
 
-export interface InterceptOptions extends ClusterOptions {
+export interface InterceptOptions extends Omit<ClusterOptions, "imageHandlers"> {
   /** Where sw.js is. The default is beside kubepen.js for a page in that folder or below, and otherwise /sw.js. */
   serviceWorker?: string | URL;
   /** Answer every request under this path, such as "/k8s", in place of Kubernetes' paths at the root. */

@@ -3,6 +3,7 @@
 import { files } from "kubepen-release";
 import { type Cluster, newHandle } from "./cluster.ts";
 import type { Connection } from "./connection.ts";
+import { checkImageHandlers, imageCallerOf } from "./image-handlers.ts";
 import { applyFiles, filesOf } from "./manifests.ts";
 import { inNode } from "./node/builtins.ts";
 import { connectToThread } from "./node/host.ts";
@@ -32,12 +33,14 @@ function forgetEngine(): void {
 
 /** Starts a private cluster in memory: in a Worker in a browser, and in a thread in Node. */
 export async function createCluster(options: ClusterOptions = {}): Promise<Cluster> {
-  const settings = settingsOf(options);
+  const imageHandlers = checkImageHandlers(options.imageHandlers);
+  const settings = { ...settingsOf(options), images: [...imageHandlers.keys()] };
+  const callImage = imageCallerOf(imageHandlers);
   const starting = filesOf(options.manifests);
   const callFunction = callerOf(checkWebhooks(options.webhooks));
   // A page contacts no address, whatever a share link or an imported file holds.
   const callWebhook: WebhookCaller = (call, signal) =>
-    (fromDisk && !call.service ? callAddress : callFunction)(call, signal);
+    (call.image ? callImage : fromDisk && !call.service ? callAddress : callFunction)(call, signal);
   if (!engine) {
     engine = startEngine();
     engine.catch(forgetEngine);

@@ -19,6 +19,9 @@ export interface WebhookCall {
   body: string;
   /** The certificates to trust, as PEM. */
   caBundle: string;
+  /** A request for an image's handler has these two, and both its body and its answer's are in base64. */
+  image?: string;
+  method?: string;
 }
 
 export type WebhookOutcome =

@@ -19,6 +19,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/admission"
 	"github.com/kubepen/kubepen/core/internal/catalog"
 	"github.com/kubepen/kubepen/core/internal/discovery"
+	"github.com/kubepen/kubepen/core/internal/modes"
 	"github.com/kubepen/kubepen/core/internal/resource"
 	"github.com/kubepen/kubepen/core/internal/scheme"
 	"github.com/kubepen/kubepen/core/internal/store"
@@ -86,6 +87,9 @@ func routeBuiltIn(w http.ResponseWriter, r *http.Request, info *request.RequestI
 		return
 	}
 	verb := verbOfMethod[r.Method]
+	if info.Subresource == "proxy" && (r.Method == http.MethodHead || r.Method == http.MethodOptions) && modes.Simulates(store.ViewOf(r.Context())) {
+		verb = "get"
+	}
 	if isCollection {
 		verb = map[string]string{"get": "list", "create": "create", "delete": "deletecollection"}[verb]
 	}

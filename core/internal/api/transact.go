@@ -3,7 +3,9 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
 
+	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/kubepen/kubepen/core/internal/limits"
@@ -16,7 +18,7 @@ import (
 // and next can be run again.
 func Transact(bodyLimit int64, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodGet || r.Method == http.MethodHead || store.TxOf(r.Context()) != nil {
+		if r.Method == http.MethodGet || r.Method == http.MethodHead || store.TxOf(r.Context()) != nil || isConnection(r) {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -27,6 +29,13 @@ func Transact(bodyLimit int64, next http.Handler) http.Handler {
 		}
 		answer.CopyTo(w)
 	})
+}
+
+// isConnection is true for a request that may reach into a container. It writes nothing, lasts as long as its client
+// likes, and must not be run twice.
+func isConnection(r *http.Request) bool {
+	info, _ := request.RequestInfoFrom(r.Context())
+	return info != nil && info.APIGroup == "" && slices.Contains([]string{"attach", "exec", "portforward", "proxy"}, info.Subresource)
 }
 
 func transact(r *http.Request, bodyLimit int64, next http.Handler) (answer *loopback.Answer, err error) {

@@ -29,6 +29,8 @@ type Settings struct {
 	AdminToken string
 	// CallWebhook is nil if no webhook can be reached.
 	CallWebhook func(WebhookCall) (*http.Response, error)
+	// ImageHandlers is core.Options.ImageHandlers.
+	ImageHandlers map[string]http.Handler
 }
 
 // Of returns the settings of ctx's cluster, which are zero if its store was given none.

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
@@ -17,7 +19,10 @@ import (
 	api "k8s.io/kubernetes/pkg/apis/core"
 
 	"github.com/kubepen/kubepen/core/internal/identity"
+	"github.com/kubepen/kubepen/core/internal/modes"
 	"github.com/kubepen/kubepen/core/internal/resource"
+	"github.com/kubepen/kubepen/core/internal/store"
+	"github.com/kubepen/kubepen/core/internal/streams"
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
@@ -26,8 +31,8 @@ var (
 	proxyVerbs  = []string{"create", "delete", "get", "patch", "update"}
 )
 
-// connection is a subresource that reaches into a container or a node on a real cluster. Here it is authorized
-// and admitted as it is there, and then says why it cannot be used.
+// connection is a subresource that reaches into a container or a node. It is authorized and admitted as on a real
+// cluster. Then it reaches a simulated container, or says why it cannot be used.
 type connection struct {
 	*resource.Resource
 	parent *verbs.Storage
@@ -55,20 +60,58 @@ func (c connection) NewConnectOptions() (runtime.Object, bool, string) {
 	return c.New(), c.isProxy(), "path"
 }
 
-func (c connection) Connect(ctx context.Context, name string, _ runtime.Object, _ rest.Responder) (http.Handler, error) {
+func (c connection) Connect(ctx context.Context, id string, options runtime.Object, responder rest.Responder) (http.Handler, error) {
+	scheme, name, port := "", id, ""
 	if c.isProxy() {
-		_, bare, _, isValid := utilnet.SplitSchemeNamePort(name)
-		if !isValid {
-			return nil, apierrors.NewBadRequest(fmt.Sprintf("invalid %s request %q", strings.TrimSuffix(c.parent.Resource.Resource, "s"), name))
+		var isValid bool
+		if scheme, name, port, isValid = utilnet.SplitSchemeNamePort(id); !isValid {
+			return nil, apierrors.NewBadRequest(fmt.Sprintf("invalid %s request %q", strings.TrimSuffix(c.parent.Resource.Resource, "s"), id))
 		}
-		name = bare
 	} else if err := c.authorizeStream(ctx, name); err != nil {
 		return nil, err
 	}
-	if _, err := c.parent.Find(ctx, name); err != nil {
+	view, namespace := store.ViewOf(ctx), request.NamespaceValue(ctx)
+	if options, ok := options.(*api.ServiceProxyOptions); ok && modes.Simulates(view) {
+		target, err := streams.ServiceTarget(ctx, namespace, name, port)
+		return target.Proxy(options.Path, responder), err
+	}
+	found, err := c.parent.Find(ctx, name)
+	if err != nil {
 		return nil, err
 	}
-	return nil, apierrors.NewBadRequest(fmt.Sprintf("%s/%s needs a real container or node, and Kubepen runs none", c.parent.Resource.Resource, c.Subresource))
+	internal, isPod := found.(*api.Pod)
+	if !isPod || !modes.Simulates(view) {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("%s/%s needs a real container or node, and Kubepen runs none", c.parent.Resource.Resource, c.Subresource))
+	}
+	pod := store.Get[*corev1.Pod](view, c.parent.Resource, namespace, name)
+	if pod == nil {
+		return nil, apierrors.NewNotFound(c.parent.Resource, name)
+	}
+	switch options := options.(type) {
+	case *api.PodExecOptions:
+		container, err := chooseContainer(internal, options.Container)
+		return streams.Exec(pod, container, options, responder), cmp.Or(err, c.checkHost(view, pod))
+	case *api.PodAttachOptions:
+		container, err := chooseContainer(internal, options.Container)
+		return streams.Attach(pod, container, options, responder), cmp.Or(err, c.checkHost(view, pod))
+	case *api.PodPortForwardOptions:
+		return streams.PortForward(pod, options.Ports, responder), c.checkHost(view, pod)
+	default:
+		target, err := streams.PodTarget(pod, scheme, port)
+		return target.Proxy(options.(*api.PodProxyOptions).Path, responder), err
+	}
+}
+
+// checkHost refuses a Pod that has no kubelet to ask.
+func (c connection) checkHost(view store.View, pod *corev1.Pod) error {
+	if pod.Spec.NodeName == "" {
+		return apierrors.NewBadRequest(fmt.Sprintf("pod %s does not have a host assigned", pod.Name))
+	}
+	if view.Get(store.Key{Resource: api.Resource("nodes"), Name: pod.Spec.NodeName}) == nil {
+		// The real server names the resource of the request here, though it is the node that is missing.
+		return apierrors.NewNotFound(c.parent.Resource, pod.Spec.NodeName)
+	}
+	return nil
 }
 
 // authorizeStream asks for the right to create, also when the stream is opened with a GET, as a WebSocket is.
