@@ -1,4 +1,5 @@
-// Typed calls of the control routes for tests: faults, the request log and the clock. docs/faults.md has the rules.
+// Typed calls of the control routes for tests: faults, the request log, the clock and containers' logs.
+// docs/faults.md and docs/logs.md have the rules.
 
 import { timeText } from "./options.ts";
 
@@ -66,6 +67,8 @@ export interface Controls {
   advanceClock(duration: number | string): Promise<void>;
   /** Lets a frozen clock run. */
   resumeClock(): Promise<void>;
+  /** Adds lines to a container's log. The namespace is "default" unless it is given, and a Pod's only container needs no name. */
+  appendLog(to: { namespace?: string; pod: string; container?: string }, ...lines: string[]): Promise<void>;
 }
 
 /** Calls a route under /_kubepen/, and gives the JSON of its answer. */
@@ -89,5 +92,6 @@ export function controlsOver(control: Control): Controls {
     setClock: async (time) => change("POST", "clock", { now: timeText(time) }),
     advanceClock: (by) => change("POST", "clock", { advance: typeof by === "number" ? `${by}ms` : by }),
     resumeClock: () => change("POST", "clock", { frozen: false }),
+    appendLog: (to, ...lines) => change("POST", "logs", { ...to, lines }),
   };
 }

@@ -1,7 +1,8 @@
-// One object as it is now: its relatives, its fields and their managers.
+// One object as it is now: its relatives, a Pod's log, its fields and their managers.
 
 import { html, nothing } from "lit";
 import { guard } from "lit/directives/guard.js";
+import type { ApiObject } from "../api/client.ts";
 import type { Kind } from "../api/discovery.ts";
 import { withoutManagedFields } from "../formats/text.ts";
 import type { Target } from "../request/ready.ts";
@@ -20,8 +21,20 @@ class ObjectPage extends View {
   declare target: Target;
   declare timeline: Timeline | undefined;
   view = "YAML";
+  /** Whether the log's script has loaded, once that is known. */
+  hasLog: boolean | undefined;
 
   protected override stores = () => [catalog, this.timeline];
+
+  #log(pod: ApiObject) {
+    if (this.hasLog) return html`<kp-log .pod=${pod}></kp-log>`;
+    if (this.hasLog === false) return notice("error", "The view of the log could not be loaded. Reload the page.");
+    import("./log.ts").then(
+      () => this.set({ hasLog: true }),
+      () => this.set({ hasLog: false }),
+    );
+    return nothing;
+  }
 
   protected override render() {
     const { kind, target, timeline } = this;
@@ -48,6 +61,7 @@ class ObjectPage extends View {
         <h2 class="grow">${target.namespace ? html`<span class="hint">${target.namespace} /</span> ` : nothing}${target.name}</h2>
         ${tryButton(kind, "put", "Edit", target)}${tryButton(kind, "patch", "Patch", target)}${tryButton(kind, "delete", "Delete", target)}
       </div>
+      ${kind.prefix === "/api/v1" && kind.name === "Pod" ? this.#log(object) : nothing}
       <h3>Owners and dependents</h3>
       <kp-family .kind=${kind} .target=${target}></kp-family>
       <div class="row toolbar">
