@@ -56,7 +56,7 @@ func start(options Options, state *store.Store) *Cluster {
 
 // ServeHTTP answers as kube-apiserver would. A watch needs w to be an [http.Flusher], and ends with r's context.
 func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c.handler.ServeHTTP(w, r.WithContext(c.store.Bind(r.Context())))
+	c.handler.ServeHTTP(w, r.WithContext(c.controllers.Containers.Bind(c.store.Bind(r.Context()))))
 }
 
 // Fork returns an independent cluster in memory that starts with this one's objects, clock, seed, mode and token.

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/kubepen/kubepen/core/internal/api"
+	"github.com/kubepen/kubepen/core/internal/containers"
 	"github.com/kubepen/kubepen/core/internal/control"
 	"github.com/kubepen/kubepen/core/internal/controllers"
 	"github.com/kubepen/kubepen/core/internal/discovery"
@@ -36,6 +37,7 @@ func newHandler(options Options, state *store.Store, manager *controllers.Manage
 	others.Handle("/_kubepen/clock", api.Transact(control.BodyLimit, http.HandlerFunc(control.Clock)))
 	others.HandleFunc("/_kubepen/controllers", manager.ServeMode)
 	others.Handle("/_kubepen/faults", injector)
+	others.HandleFunc("/_kubepen/logs", containers.ServeAppend)
 	others.Handle("/_kubepen/requests", requests)
 	others.HandleFunc("/_kubepen/samples", samples.Serve)
 	others.HandleFunc("/_kubepen/settled", manager.ServeSettled)

@@ -32,7 +32,7 @@ func TestStatusesAreTheKubelets(t *testing.T) {
 	c.expect(v1+"pods/p", "{.status.conditions[2].message}", "containers with unready status: [web envoy]")
 	c.patch(v1+"pods/p", `{"metadata":{"annotations":{"kubepen/simulate":"succeed"}}}`)
 	c.expect(v1+"pods/p", "{.status.conditions[*].reason} {.status.initContainerStatuses[*].ready}", "PodSandboxNotReady PodCompleted PodCompleted PodCompleted true false")
-	c.expectEventsOf("p", "reason=Killing", "message", "Stopping container proxy Stopping container z Stopping container a")
+	c.expectEventsOf("p", "reason=Killing", "message", "Stopping container z Stopping container a Stopping container proxy")
 }
 
 func TestANewImageRestartsItsContainer(t *testing.T) {
@@ -136,7 +136,9 @@ func TestResizeOfTheWholePodAndOfAnInitContainer(t *testing.T) {
 }
 
 func TestALogNeedsAContainerThatRan(t *testing.T) {
-	const line = "This log is simulated: Kubepen runs no containers, so \"c\" has written nothing.\n"
+	line := func(behaviour string) string {
+		return `This log is simulated: the command of "c" was not run, because the annotation kubepen/simulate asks for ` + behaviour + ".\n"
+	}
 	c := startAll(t)
 	for _, behaviour := range []string{"run", "crash-loop", "image-pull-error", "manual"} {
 		c.pod(behaviour, "annotations: {kubepen/simulate: "+behaviour+"}", oneContainer)
@@ -153,9 +155,9 @@ func TestALogNeedsAContainerThatRan(t *testing.T) {
 		c.expect(v1+"pods/"+path, "{.code} {.message}", "400 "+want)
 	}
 	for path, want := range map[string]string{
-		"crash-loop/log": line,
-		"crash-loop/log?previous=true&timestamps=true": "2030-01-01T00:00:10.000000000Z " + line,
-		"run/log?sinceSeconds=20":                      line,
+		"crash-loop/log": line("crash-loop"),
+		"crash-loop/log?previous=true&timestamps=true": "2030-01-01T00:00:10.000000000Z " + line("crash-loop"),
+		"run/log?sinceSeconds=20":                      line("run"),
 		"run/log?sinceSeconds=10":                      "",
 		"run/log?sinceTime=2030-01-01T00:00:01Z":       "",
 	} {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kubepen/kubepen/core/internal/containers"
 	"github.com/kubepen/kubepen/core/internal/control"
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/modes"
@@ -29,6 +30,9 @@ const (
 
 // Manager runs the controllers of one cluster.
 type Manager struct {
+	// Containers are those that its kubelets start.
+	Containers *containers.Runtime
+
 	store      *store.Store
 	stop       context.CancelFunc
 	stopped    chan struct{}
@@ -56,6 +60,7 @@ type question struct {
 func Start(ctx context.Context, objectLimit int) *Manager {
 	ctx, stop := context.WithCancel(ctx)
 	m := &Manager{store: store.Of(ctx), stop: stop, stopped: make(chan struct{}), poked: make(chan struct{}, 1)}
+	m.Containers = containers.NewRuntime(m.poke)
 	// Events count as objects, and must not fill a small cluster by themselves.
 	m.eventLimit = min(mostEvents, 1+cmp.Or(objectLimit, store.DefaultObjectLimit)/10)
 	if m.store.View().Count("", "") <= smallCluster {
@@ -74,6 +79,7 @@ func Start(ctx context.Context, objectLimit int) *Manager {
 func (m *Manager) Stop() {
 	m.stop()
 	<-m.stopped
+	m.Containers.Close()
 }
 
 // settled returns a question that is answered once the controllers have done all that is called for by now, or cannot.
@@ -153,10 +159,12 @@ func (m *Manager) step(ctx context.Context, beforeWork func()) (worked bool, err
 	}()
 	if mode := m.store.View().Setting(modes.Setting); mode != m.mode {
 		m.dropLoop()
-		m.mode = mode
+		if m.mode = mode; !modes.Simulates(m.store.View()) {
+			m.Containers.Clear()
+		}
 	}
 	if m.loop == nil {
-		controllers := controllersOf(m.mode)
+		controllers := controllersOf(m.mode, m.Containers)
 		if len(controllers) == 0 {
 			return false, nil
 		}

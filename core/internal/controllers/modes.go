@@ -3,6 +3,7 @@ package controllers
 import (
 	"slices"
 
+	"github.com/kubepen/kubepen/core/internal/containers"
 	"github.com/kubepen/kubepen/core/internal/controllers/accounting"
 	"github.com/kubepen/kubepen/core/internal/controllers/autoscaler"
 	"github.com/kubepen/kubepen/core/internal/controllers/certificates"
@@ -20,22 +21,22 @@ import (
 )
 
 // controllersOf returns new controllers, which remember nothing yet.
-func controllersOf(mode string) []loop.Controller {
+func controllersOf(mode string, runtime *containers.Runtime) []loop.Controller {
 	switch mode {
 	case modes.Lifecycle:
 		return slices.Concat(lifecycle.Controllers(), certificates.Controllers(), []loop.Controller{typecheck.Controller()}, cloud.Leftovers())
 	case modes.All:
-		return slices.Concat(simulation(), cloud.Leftovers())
+		return slices.Concat(simulation(runtime), cloud.Leftovers())
 	case modes.Cloud:
-		return slices.Concat(simulation(), cloud.Controllers(), []loop.Controller{autoscaler.Controller()})
+		return slices.Concat(simulation(runtime), cloud.Controllers(), []loop.Controller{autoscaler.Controller()})
 	default:
 		return nil
 	}
 }
 
-func simulation() []loop.Controller {
+func simulation(runtime *containers.Runtime) []loop.Controller {
 	return slices.Concat(
-		lifecycle.Controllers(), accounting.Controllers(), nodes.Controllers(), volumes.Controllers(),
+		lifecycle.Controllers(), accounting.Controllers(), nodes.Controllers(runtime), volumes.Controllers(),
 		[]loop.Controller{devices.Controller(), scheduler.Controller(), typecheck.Controller()}, workloads.Controllers(), endpoints.Controllers(),
 		certificates.Controllers(),
 	)

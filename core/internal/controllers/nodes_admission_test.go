@@ -92,12 +92,15 @@ func TestAWebhookSeesEachConnection(t *testing.T) {
 		return request.SubResource != "attach"
 	})
 	c.pod("p", "", oneContainer)
-	for _, path := range []string{
-		v1 + "pods/p/exec?command=ls&command=-l&stdout=true", v1 + "pods/p/portforward?ports=80", v1 + "pods/p:80/proxy/a/b",
-		v1 + "services/kubernetes/proxy/", nodes + "/node-1/proxy/metrics",
+	for _, refused := range [][2]string{
+		{v1 + "pods/p/exec?command=ls&command=-l&stdout=true", "Upgrade request required"},
+		{v1 + "pods/p/portforward?ports=80", "Upgrade request required"},
+		{v1 + "pods/p:80/proxy/a/b", "connection refused"},
+		{v1 + "services/kubernetes/proxy/", "no endpoints available"},
+		{nodes + "/node-1/proxy/metrics", "Kubepen runs none"},
 	} {
-		if answer := c.send(http.MethodPost, path, ""); answer.Code != http.StatusBadRequest || !strings.Contains(answer.Body.String(), "Kubepen runs none") {
-			t.Errorf("%s: %s", path, answer.Body)
+		if answer := c.send(http.MethodPost, refused[0], ""); !strings.Contains(answer.Body.String(), refused[1]) {
+			t.Errorf("%s: %s", refused[0], answer.Body)
 		}
 	}
 	c.expect(v1+"pods/p/attach?stdin=true", "{.message}", denial)
@@ -122,7 +125,7 @@ func TestAStreamNeedsTheRightToCreate(t *testing.T) {
 	c.create(rbac+"roles", `{metadata: {name: r}, rules: [{apiGroups: [""], resources: [pods/exec, pods/attach, pods/proxy], verbs: [get]},
 		{apiGroups: [""], resources: [pods/attach], verbs: [create]}]}`)
 	c.create(rbac+"rolebindings", "{metadata: {name: r}, roleRef: {kind: Role, name: r}, subjects: [{kind: User, name: reader}]}")
-	for subresource, want := range map[string]int{"exec": http.StatusForbidden, "attach": http.StatusBadRequest, "proxy": http.StatusBadRequest} {
+	for subresource, want := range map[string]int{"exec": http.StatusForbidden, "attach": http.StatusBadRequest, "proxy": http.StatusMovedPermanently} {
 		request, answer := httptest.NewRequest(http.MethodGet, v1+"pods/p/"+subresource, nil), httptest.NewRecorder()
 		request.Header.Set("Impersonate-User", "reader")
 		if c.api.ServeHTTP(answer, request); answer.Code != want {

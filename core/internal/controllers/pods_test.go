@@ -78,7 +78,7 @@ func TestAnnotationChoosesWhatAPodDoes(t *testing.T) {
 			c.expect(v1+"pods/p", template, want)
 			if behaviour == "misspelt" {
 				c.expect(v1+"events?fieldSelector=type=Warning", "{.items[*].message}",
-					`the annotation kubepen/simulate is "misspelt", and must be one of run, unready, succeed, fail, crash-loop, image-pull-error, manual`)
+					`the annotation kubepen/simulate is "misspelt", and must be one of run, unready, succeed, fail, crash-loop, image-pull-error, oom-killed, fail-liveness, manual, alone or as CONTAINER=BEHAVIOUR`)
 			}
 			c.delete(v1 + "pods/p")
 			c.expectGone(v1 + "pods/p")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -39,4 +40,19 @@ func Of(ctx context.Context) *Settings {
 		return settings
 	}
 	return &Settings{}
+}
+
+// HandlerOf returns the handler of an image, or nil. It tries the image as it is written, then without its digest, and then without its tag too.
+func (s *Settings) HandlerOf(image string) http.Handler {
+	tagged, _, _ := strings.Cut(image, "@")
+	bare := tagged
+	if colon := strings.LastIndex(tagged, ":"); colon > strings.LastIndex(tagged, "/") {
+		bare = tagged[:colon]
+	}
+	for _, name := range []string{image, tagged, bare} {
+		if handler := s.ImageHandlers[name]; handler != nil {
+			return handler
+		}
+	}
+	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	api "k8s.io/kubernetes/pkg/apis/core"
 
+	"github.com/kubepen/kubepen/core/internal/containers"
 	"github.com/kubepen/kubepen/core/internal/identity"
 	"github.com/kubepen/kubepen/core/internal/modes"
 	"github.com/kubepen/kubepen/core/internal/resource"
@@ -79,23 +80,22 @@ func (c connection) Connect(ctx context.Context, id string, options runtime.Obje
 	if err != nil {
 		return nil, err
 	}
-	internal, isPod := found.(*api.Pod)
-	if !isPod || !modes.Simulates(view) {
+	if _, isPod := found.(*api.Pod); !isPod || !modes.Simulates(view) {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("%s/%s needs a real container or node, and Kubepen runs none", c.parent.Resource.Resource, c.Subresource))
 	}
-	pod := store.Get[*corev1.Pod](view, c.parent.Resource, namespace, name)
-	if pod == nil {
-		return nil, apierrors.NewNotFound(c.parent.Resource, name)
+	pod, err := containers.FindPod(ctx, namespace, name)
+	if err != nil {
+		return nil, err
 	}
 	switch options := options.(type) {
 	case *api.PodExecOptions:
-		container, err := chooseContainer(internal, options.Container)
-		return streams.Exec(pod, container, options, responder), cmp.Or(err, c.checkHost(view, pod))
+		container, err := containers.Choose(pod, options.Container)
+		return streams.Exec(pod, container, options, responder), cmp.Or(err, checkHost(ctx, pod))
 	case *api.PodAttachOptions:
-		container, err := chooseContainer(internal, options.Container)
-		return streams.Attach(pod, container, options, responder), cmp.Or(err, c.checkHost(view, pod))
+		container, err := containers.Choose(pod, options.Container)
+		return streams.Attach(pod, container, options, responder), cmp.Or(err, checkHost(ctx, pod))
 	case *api.PodPortForwardOptions:
-		return streams.PortForward(pod, options.Ports, responder), c.checkHost(view, pod)
+		return streams.PortForward(pod, options.Ports, responder), checkHost(ctx, pod)
 	default:
 		target, err := streams.PodTarget(pod, scheme, port)
 		return target.Proxy(options.(*api.PodProxyOptions).Path, responder), err
@@ -103,13 +103,13 @@ func (c connection) Connect(ctx context.Context, id string, options runtime.Obje
 }
 
 // checkHost refuses a Pod that has no kubelet to ask.
-func (c connection) checkHost(view store.View, pod *corev1.Pod) error {
+func checkHost(ctx context.Context, pod *corev1.Pod) error {
 	if pod.Spec.NodeName == "" {
 		return apierrors.NewBadRequest(fmt.Sprintf("pod %s does not have a host assigned", pod.Name))
 	}
-	if view.Get(store.Key{Resource: api.Resource("nodes"), Name: pod.Spec.NodeName}) == nil {
+	if store.ViewOf(ctx).Get(store.Key{Resource: api.Resource("nodes"), Name: pod.Spec.NodeName}) == nil {
 		// The real server names the resource of the request here, though it is the node that is missing.
-		return apierrors.NewNotFound(c.parent.Resource, pod.Spec.NodeName)
+		return apierrors.NewNotFound(api.Resource("pods"), pod.Spec.NodeName)
 	}
 	return nil
 }

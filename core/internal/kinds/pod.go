@@ -170,7 +170,7 @@ func podHooks(k *kind) {
 	k.addUpdates("resize", podResize)
 	serve(k.AddChild("binding", k.GroupVersion().WithKind("Binding"), createOnly), binder{k.storage})
 	serve(k.AddChild("eviction", evictionKind, createOnly), evictor{k.storage.Subresource(podStatus)})
-	serve(k.AddChild("log", k.Kind, []string{"get"}), logs{k.storage})
+	serve(k.AddChild("log", k.Kind, []string{"get"}), logs{})
 	k.addConnection("attach", "PodAttachOptions", streamVerbs)
 	k.addConnection("exec", "PodExecOptions", streamVerbs)
 	k.addConnection("portforward", "PodPortForwardOptions", streamVerbs)

@@ -51,8 +51,6 @@ func toolAt(name string) string {
 
 func isShell(tool string) bool { return slices.Contains([]string{"sh", "ash", "bash", "dash"}, tool) }
 
-func lackOfProgram(name string) string { return fmt.Sprintf("the program %.200q", name) }
-
 // execute runs a tool or a script's file.
 func (c *command) execute() int {
 	defer c.descend()()
@@ -73,14 +71,14 @@ func runFile(c *command) int {
 	name := c.args[0]
 	i, isThere := c.exists(name)
 	if !isThere || !strings.Contains(name, "/") {
-		c.lack(lackOfProgram(name))
+		c.lack(LackOfProgram(name).What)
 	}
 	if i.IsDir() || !c.run.spec.User.may(mayRun, i) {
 		c.fail(codeNotRunnable, "%v", errDenied)
 	}
 	interpreter := interpreterOf(c.readAll(c.mustOpen(name)))
 	if !isShell(toolAt(interpreter[0])) {
-		c.lack(lackOfProgram(interpreter[0]))
+		c.lack(LackOfProgram(interpreter[0]).What)
 	}
 	c.args = append(interpreter, c.args...)
 	return runShell(c)

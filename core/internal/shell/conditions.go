@@ -111,7 +111,7 @@ func (sh *shell) evaluatePair(c *command, left string, operator syntax.BinTestOp
 	case syntax.TsMatch, syntax.TsMatchShort, syntax.TsNoMatch:
 		return sh.matches(left, right) == (operator != syntax.TsNoMatch)
 	case syntax.TsReMatch:
-		text := sh.literal(right)
+		text := sh.withEscapes(right)
 		sh.spendOnMatch(text, left)
 		expression, err := regexp.CompilePOSIX(text)
 		if err != nil {

@@ -84,6 +84,16 @@ func (f *Files) SetReadOnly() {
 	f.readOnly = true
 }
 
+// SetPartial says that a program which is not run might have written wherever the container can write.
+func (f *Files) SetPartial() {
+	disk.Lock()
+	defer disk.Unlock()
+	f.root.volume.isPartial = true
+	for _, m := range f.mounts {
+		m.node.volume.isPartial = m.node.volume.isPartial || !m.readOnly
+	}
+}
+
 // Mount shows a volume, or its subPath, at a path. A missing subPath becomes a directory.
 func (f *Files) Mount(at string, v *Volume, subPath string, readOnly bool) error {
 	disk.Lock()
@@ -94,7 +104,7 @@ func (f *Files) Mount(at string, v *Volume, subPath string, readOnly bool) error
 			return fmt.Errorf("subPath %q is not a path in the volume", subPath)
 		}
 		if n.children[part] == nil {
-			n.attach(part, &node{mode: v.root.mode, modified: v.root.modified, partial: v.root.partial})
+			n.attach(part, &node{mode: v.root.mode, modified: v.root.modified})
 		}
 		n = n.children[part]
 	}
@@ -152,7 +162,7 @@ func (f *Files) child(dir place, name string) place {
 	if n == nil && dir.node.volume != f.root.volume {
 		n = f.own(p.path)
 	}
-	p.node, p.unknown = n, n == nil && !known && dir.node.partial
+	p.node, p.unknown = n, n == nil && !known && dir.node.isPartial()
 	return p
 }
 
@@ -218,7 +228,7 @@ type info struct {
 
 func (p place) info() info {
 	n := p.node
-	i := info{place: p, isPartial: n.partial, mode: n.mode, size: len(n.data), modified: n.modified, uid: n.uid, gid: n.gid}
+	i := info{place: p, isPartial: n.isPartial(), mode: n.mode, size: len(n.data), modified: n.modified, uid: n.uid, gid: n.gid}
 	if n.volume.group != 0 {
 		i.gid = n.volume.group
 	}

@@ -86,25 +86,22 @@ func replacesAll(word syntax.Node) (found bool) {
 	return found
 }
 
-// IsProgram reports whether a name is that of a tool, or of a file that the container has.
-func IsProgram(name string, files func() *Files) bool {
-	if toolAt(name) != "" || !path.IsAbs(name) {
-		return toolAt(name) != ""
-	}
-	_, err := files().ReadFile(name)
-	return err == nil
-}
+// IsTool reports whether a command's first word names one of the programs that every simulated container has.
+func IsTool(name string) bool { return toolAt(name) != "" }
+
+// LackOfProgram is the Lack of any other.
+func LackOfProgram(name string) *Lack { return &Lack{fmt.Sprintf("the program %.200q", name)} }
 
 // FindLack returns what a command is sure to need of its image, as far as its text shows, or nil.
 // It asks for the files only if the command names one.
 func FindLack(argv []string, files func() *Files) *Lack {
-	if !IsProgram(argv[0], files) {
-		return &Lack{lackOfProgram(argv[0])}
-	}
-	if toolAt(argv[0]) == "" {
-		script, _ := files().ReadFile(argv[0]) // IsProgram has read it.
+	if !IsTool(argv[0]) {
+		script, err := files().ReadFile(argv[0])
+		if err != nil || !path.IsAbs(argv[0]) {
+			return LackOfProgram(argv[0])
+		}
 		if argv = append(interpreterOf(string(script)), argv...); !isShell(toolAt(argv[0])) {
-			return &Lack{lackOfProgram(argv[0])}
+			return LackOfProgram(argv[0])
 		}
 	}
 	if !isShell(toolAt(argv[0])) {
@@ -148,7 +145,7 @@ func firstUnknownProgram(stmts []*syntax.Stmt) *Lack {
 		case name == "." || name == "source" || name == "eval":
 			return nil // It may define any function.
 		case name != "" && !strings.ContainsAny(name, `/\`) && !functions[name] && builtin(name) == nil && toolAt(name) == "":
-			return &Lack{lackOfProgram(name)}
+			return LackOfProgram(name)
 		}
 	}
 	return nil

@@ -27,6 +27,8 @@ type Volume struct {
 	// used counts what scripts have written, not what Replace has.
 	used  int
 	group int64
+	// isPartial does for all its directories what a node's partial does for one.
+	isPartial bool
 }
 
 // node is a file, a directory or a device.
@@ -63,7 +65,7 @@ func (v *Volume) SetGroup(gid int64) {
 func (v *Volume) SetPartial() {
 	disk.Lock()
 	defer disk.Unlock()
-	v.root.partial = true
+	v.isPartial = true
 }
 
 // Replace makes files, keyed by relative path, the volume's whole content. A
@@ -135,11 +137,13 @@ func (n *node) release() {
 	}
 }
 
+func (n *node) isPartial() bool { return n.partial || n.volume.isPartial }
+
 // unlink removes a child. The nil that it leaves in a partial directory
 // records that the image does not have the file either.
 func (n *node) unlink(name string) {
 	n.children[name].release()
-	if n.partial && len(n.children) < maxVolume/nodeCost {
+	if n.isPartial() && len(n.children) < maxVolume/nodeCost {
 		n.children[name] = nil
 	} else {
 		delete(n.children, name)

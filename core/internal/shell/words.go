@@ -2,10 +2,12 @@ package shell
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"regexp"
+	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/pattern"
@@ -74,10 +76,23 @@ func (sh *shell) fields(words ...*syntax.Word) (fields []string) {
 	return fields
 }
 
+// literal expands a word to one value. The expansion would keep the backslash of an escape, so those become quotes first.
 func (sh *shell) literal(word *syntax.Word) string {
-	if word == nil {
-		return ""
+	quoted := &syntax.Word{}
+	for _, part := range cmp.Or(word, quoted).Parts {
+		for plain, is := part.(*syntax.Lit); is; plain, is = part.(*syntax.Lit) {
+			before, after, _ := strings.Cut(plain.Value, `\`)
+			if after == "" {
+				break
+			}
+			quoted.Parts, part = append(quoted.Parts, &syntax.Lit{Value: before}, &syntax.SglQuoted{Value: after[:1]}), &syntax.Lit{Value: after[1:]}
+		}
+		quoted.Parts = append(quoted.Parts, part)
 	}
+	return sh.withEscapes(quoted)
+}
+
+func (sh *shell) withEscapes(word *syntax.Word) string {
 	return expanding(sh, word, func(config *expand.Config) (string, error) { return expand.Literal(config, word) })
 }
 

@@ -19,7 +19,7 @@ func listenerOf(ctx context.Context, pod *corev1.Pod, ip string, port int32) (ht
 	statuses := slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses, pod.Status.EphemeralContainerStatuses)
 	var onAll http.Handler
 	for container := range podutil.ContainerIter(&pod.Spec, podutil.AllContainers) {
-		handler := handlerOf(host.Of(ctx).ImageHandlers, container.Image)
+		handler := host.Of(ctx).HandlerOf(container.Image)
 		if status, _ := podutil.GetContainerStatus(statuses, container.Name); handler == nil || status.State.Running == nil {
 			continue
 		}
@@ -43,19 +43,4 @@ func addressOf(ip string, port int32) string {
 		ip = "[" + ip + "]"
 	}
 	return fmt.Sprintf("%s:%d", ip, port)
-}
-
-// handlerOf tries the image as it is written, then without its digest, and then without its tag too.
-func handlerOf(handlers map[string]http.Handler, image string) http.Handler {
-	tagged, _, _ := strings.Cut(image, "@")
-	bare := tagged
-	if colon := strings.LastIndex(tagged, ":"); colon > strings.LastIndex(tagged, "/") {
-		bare = tagged[:colon]
-	}
-	for _, name := range []string{image, tagged, bare} {
-		if handler := handlers[name]; handler != nil {
-			return handler
-		}
-	}
-	return nil
 }

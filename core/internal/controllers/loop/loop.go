@@ -40,6 +40,8 @@ type Controller struct {
 
 	// Notices are told of every change, and at the start of every object. They must be quick.
 	Notices []Notice
+	// Woken, if it is set, takes the keys that something outside the store has asked to have synced.
+	Woken func() []store.Key
 	// Sync does what a key calls for. Its writes are kept even if it returns an error, and it is then tried
 	// again once something else in the cluster has changed or, if it called a webhook, after a while. It may be run
 	// again after its writes were dropped, so it must change no memory of its own.
@@ -117,6 +119,13 @@ func (l *Loop) NextDue() (time.Time, bool) { return l.work.nextDue() }
 func (l *Loop) HasWork() (bool, error) {
 	if err := l.noticeCommits(); err != nil {
 		return false, err
+	}
+	for i, controller := range l.controllers {
+		if controller.Woken != nil {
+			for _, key := range controller.Woken() {
+				l.work.add(item{i, key})
+			}
+		}
 	}
 	return l.work.refill(l.store.Clock.Now()) || l.nextErrand() != nil, nil
 }

@@ -5,14 +5,14 @@ package nodes
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubepen/kubepen/core/internal/containers"
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/controllers/nodes/kubelet"
 	"github.com/kubepen/kubepen/core/internal/controllers/nodes/placement"
-	"github.com/kubepen/kubepen/core/internal/controllers/nodes/podspec"
 )
 
 // Controllers returns the controllers of Nodes and of the Pods on them.
-func Controllers() []loop.Controller {
+func Controllers(runtime *containers.Runtime) []loop.Controller {
 	placed := loop.Index[string]{}
 	track := loop.Track(placed, func(pod *corev1.Pod) []string { return placement.KeyIf(pod.Spec.NodeName != "", pod.Spec.NodeName) })
 	podsOfNode := loop.On(func(q loop.Queue, node *corev1.Node) {
@@ -23,9 +23,9 @@ func Controllers() []loop.Controller {
 	return []loop.Controller{
 		{Notices: []loop.Notice{track}},
 		registration(), cordons(), cacheLifetimes(), podRanges().As(nodeController), nodeLifecycle().As(nodeController), removals().As(nodeController),
-		loop.For(nodeController, markUnready, podsOfNode).As(nodeController), kubelet.Controller(podsOfNode),
+		loop.For(nodeController, markUnready, podsOfNode).As(nodeController), kubelet.Controller(runtime, podsOfNode),
 		loop.For(evictor, evict, podsOfNode).As(nodeController), reprieves(placed).As(nodeController),
-		loop.For("", collect, podsOfNode).As("pod-garbage-collector"), podspec.RulesController(),
+		loop.For("", collect, podsOfNode).As("pod-garbage-collector"), kubelet.RulesController(),
 	}
 }
 

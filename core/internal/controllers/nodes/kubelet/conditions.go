@@ -32,7 +32,7 @@ func (w worker) setConditions() {
 	status.ObservedGeneration = w.pod.Generation
 	var incomplete, notReady []string
 	for _, c := range all {
-		if c.isSidecar() && c.State.Running == nil || c.list == initList && !c.isSidecar() && !c.hasSucceeded() {
+		if c.list == initList && !c.isInitialized() {
 			incomplete = append(incomplete, c.Name)
 		}
 		if !c.Ready && (c.list == mainList || c.isSidecar()) {

@@ -82,18 +82,18 @@ func (w worker) refuseImageName(c container) bool {
 	return true
 }
 
-// refuseRoot keeps a container waiting if its spec both forbids root and asks for it, and reports whether it does.
-func (w worker) refuseRoot(c container) bool {
+// refuseConfig keeps a container waiting if what it needs is missing or forbidden, and reports whether it does.
+func (w worker) refuseConfig(c container) bool {
 	const reason = "CreateContainerConfigError"
+	_, err := w.given(c)
 	shared, own := w.securityOf(c)
-	if !ptr.Deref(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot), false) || ptr.Deref(cmp.Or(own.RunAsUser, shared.RunAsUser), 1) != 0 {
-		return false
+	if err == nil && ptr.Deref(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot), false) && ptr.Deref(cmp.Or(own.RunAsUser, shared.RunAsUser), 1) == 0 {
+		err = fmt.Errorf("container's runAsUser breaks non-root policy (pod: %q, container: %s)", w.fullName(), c.Name)
 	}
-	if !c.isWaitingFor(reason) {
-		message := fmt.Sprintf("container's runAsUser breaks non-root policy (pod: %q, container: %s)", w.fullName(), c.Name)
+	if err != nil && (!c.isWaitingFor(reason) || c.State.Waiting.Message != err.Error()) {
 		w.pull(c)
-		w.note(c, warning, "Failed", "Error: %s", message)
-		c.wait(reason, message)
+		w.note(c, warning, "Failed", "Error: %v", err)
+		c.wait(reason, err.Error())
 	}
-	return true
+	return err != nil
 }

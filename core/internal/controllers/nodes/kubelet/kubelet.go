@@ -1,5 +1,5 @@
-// Package kubelet owns the status of the Pods on ready Nodes. It keeps the real kubelet's rules, and runs no container:
-// what a container's process seems to do is decided in process.go alone.
+// Package kubelet owns the status of the Pods on ready Nodes. It keeps the real kubelet's rules, and runs no image:
+// a container does what its script does, in package containers, or else what process.go says.
 package kubelet
 
 import (
@@ -9,8 +9,10 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
 
+	"github.com/kubepen/kubepen/core/internal/containers"
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/controllers/nodes/placement"
+	"github.com/kubepen/kubepen/core/internal/podspec"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -30,6 +32,7 @@ func Sign(event *corev1.Event, node string) {
 
 // machines is what the kubelets know of the Pods that they have admitted, by Node.
 type machines struct {
+	runtime   *containers.Runtime
 	admitted  loop.Index[string]
 	allocated placement.Usage
 	// deferred holds those whose resize waits for room.
@@ -38,17 +41,20 @@ type machines struct {
 }
 
 // worker is one sync of a Pod on a ready Node. Each moves it one stage on, so that watchers see every stage.
+// Its Now is the sandbox's time, which is behind the clock while a Pod catches up with it.
 type worker struct {
 	*loop.Run
 	*machines
 	node *corev1.Node
 	// pod is a copy, whose status is stored at the end.
-	pod *corev1.Pod
+	pod     *corev1.Pod
+	sandbox *containers.Sandbox
+	rules   podspec.Rules
 }
 
 // Controller returns the kubelets of all Nodes. The Notice queues a Node's Pods when it changes.
-func Controller(podsOfNode loop.Notice) loop.Controller {
-	m := &machines{loop.Index[string]{}, placement.Usage{}, loop.Index[string]{}, newAddresses()}
+func Controller(runtime *containers.Runtime, podsOfNode loop.Notice) loop.Controller {
+	m := &machines{runtime, loop.Index[string]{}, placement.Usage{}, loop.Index[string]{}, newAddresses()}
 	starting := loop.Index[store.Key]{}
 	onClaim := loop.On(func(q loop.Queue, claim *corev1.PersistentVolumeClaim) {
 		for _, pod := range starting[loop.Key[*corev1.PersistentVolumeClaim](claim.Namespace, claim.Name)] {
@@ -62,8 +68,9 @@ func Controller(podsOfNode loop.Notice) loop.Controller {
 		}),
 		m.allocated.Track(hostOf, allocationOf, m.retryResizes),
 		loop.Track(m.addresses.taken, addressesOf), loop.OnChange(m.addresses.notice),
+		onAwaited(), onRules, func(q loop.Queue, change store.Change) { runtime.Notice(q.View(), change) },
 	)
-	controller.Manager = Name
+	controller.Manager, controller.Woken = Name, runtime.Woken
 	return controller
 }
 
@@ -77,22 +84,45 @@ func hostOf(pod *corev1.Pod) string {
 
 func (m *machines) sync(r *loop.Run, old *corev1.Pod) error {
 	node, isDeleted := loop.Get[*corev1.Node](r, "", old.Spec.NodeName), old.DeletionTimestamp != nil
-	if !placement.IsReady(node) || !isDeleted && (podapi.IsPodTerminal(old) || behaviourOf(old) == manual) {
+	rules := podspec.RulesOf(r.View())
+	if !placement.IsReady(node) || !isDeleted && (podapi.IsPodTerminal(old) || rules.IsManual(old)) {
 		return nil
 	}
 	if r.Client.User = User(node.Name); podapi.IsPodTerminal(old) {
 		return placement.RemoveNow(r, old)
 	}
-	w := worker{r, m, node, old.DeepCopy()}
+	w := worker{r, m, node, old.DeepCopy(), m.runtime.Open(r, old), rules}
+	defer w.sandbox.Close()
+	r.Now.Time = w.sandbox.Advance(r.Now.Time)
 	if err := w.advance(); err != nil {
 		return err
 	}
-	return r.Retract(loop.UpdateStatus(r, old, w.pod))
+	w.recordNotes()
+	revision := r.View().Revision
+	err := r.Retract(loop.UpdateStatus(r, old, w.pod))
+	if err != nil || r.View().Revision != revision {
+		// The next stage belongs to the same moment.
+		w.sandbox.PauseAt(r.Now.Time)
+	}
+	if next := w.sandbox.Next(); err == nil {
+		if w.sandbox.Notes = nil; !next.IsZero() {
+			r.Reached(next)
+		}
+	}
+	return err
+}
+
+// hasReached is Reached for a time at which the Pod's containers must be as they were then.
+func (w worker) hasReached(due time.Time) (hasCome bool) {
+	if hasCome = w.Reached(due); !hasCome {
+		w.sandbox.PauseAt(due)
+	}
+	return hasCome
 }
 
 func (w worker) advance() error {
 	status, deadline := &w.pod.Status, w.pod.Spec.ActiveDeadlineSeconds
-	if err := checkBehaviour(w.pod); err != nil && w.pod.DeletionTimestamp == nil {
+	if err := podspec.CheckAnnotation(w.pod); err != nil && w.pod.DeletionTimestamp == nil {
 		return err
 	}
 	switch {
@@ -102,11 +132,12 @@ func (w worker) advance() error {
 		if !w.admit() {
 			return nil
 		}
-	case deadline != nil && w.Reached(status.StartTime.Add(time.Duration(*deadline)*time.Second)):
+	case deadline != nil && w.hasReached(status.StartTime.Add(time.Duration(*deadline)*time.Second)):
 		const reason, message = "DeadlineExceeded", "Pod was active on the node longer than the specified deadline"
-		w.record(w.Normal(w.pod, reason, message))
-		w.terminate()
-		status.Phase, status.Reason, status.Message = corev1.PodFailed, reason, message
+		if w.terminate() {
+			w.record(w.Normal(w.pod, reason, message))
+			status.Phase, status.Reason, status.Message = corev1.PodFailed, reason, message
+		}
 	case !w.prepare():
 		w.resize()
 	default:

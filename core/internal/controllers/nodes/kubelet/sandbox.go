@@ -1,7 +1,6 @@
 package kubelet
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/kubepen/kubepen/core/internal/controllers/lifecycle"
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+	"github.com/kubepen/kubepen/core/internal/podspec"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -64,6 +64,11 @@ func (w worker) mountVolumes() bool {
 			if fault := w.checkClaim(volume, isFiles[name], isDevice[name]); fault != "" {
 				failed, faults = append(failed, name), append(faults, fault)
 			}
+		default:
+			if err := podspec.CheckVolume(w.Run, w.pod, w.node, &volume); err != nil {
+				isMounted = false
+				w.record(w.Warn(w.pod, "FailedMount", "%v", err))
+			}
 		}
 	}
 	if slices.Sort(failed); len(failed) > 0 {
@@ -101,14 +106,13 @@ func (w worker) checkClaim(volume corev1.Volume, isFiles, isDevice bool) string 
 
 // nameHost reports whether the Pod's host name is one that Linux can hold.
 func (w worker) nameHost() bool {
-	const longestLabel, longest = 63, 64
+	const longest = 64
 	spec := &w.pod.Spec
 	if spec.HostNetwork || spec.Subdomain == "" || !ptr.Deref(spec.SetHostnameAsFQDN, false) {
 		return true
 	}
-	host := cmp.Or(spec.Hostname, w.pod.Name)
-	host = strings.TrimRight(host[:min(len(host), longestLabel)], "-.")
-	name := fmt.Sprintf("%s.%s.%s.svc.cluster.local", host, spec.Subdomain, w.pod.Namespace)
+	host, domain := podspec.Hostname(w.pod)
+	name := host + "." + domain
 	if len(name) > longest {
 		w.record(w.Warn(w.pod, "FailedCreatePodSandBox", "Failed to create pod sandbox: failed to construct FQDN from pod hostname and cluster domain, "+
 			"FQDN %s is too long (%d characters is the max, %d characters requested)", name, longest, len(name)))

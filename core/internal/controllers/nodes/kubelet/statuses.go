@@ -32,6 +32,14 @@ func (c container) hasSucceeded() bool {
 	return c.State.Terminated != nil && c.State.Terminated.ExitCode == 0
 }
 
+// isInitialized reports whether an init container lets the next one start.
+func (c container) isInitialized() bool {
+	if c.isSidecar() {
+		return ptr.Deref(c.Started, false)
+	}
+	return c.hasSucceeded()
+}
+
 func (c container) isWaitingFor(reason string) bool {
 	return c.State.Waiting != nil && c.State.Waiting.Reason == reason
 }
@@ -51,6 +59,17 @@ func (c container) wait(reason, message string) {
 func (w worker) note(c container, kind, reason, format string, args ...any) {
 	event := w.record(w.Normal(w.pod, reason, format, args...))
 	event.Type, event.InvolvedObject.FieldPath = kind, fmt.Sprintf("spec.%s{%s}", c.list, c.Name)
+}
+
+// recordNotes records the Events that the containers' probes and hooks have given rise to.
+func (w worker) recordNotes() {
+	for _, note := range w.sandbox.Notes {
+		for _, c := range w.listContainers() {
+			if c.Name == note.Container {
+				w.note(c, note.Type, note.Reason, "%s", note.Message)
+			}
+		}
+	}
 }
 
 // listContainers gives the Pod one status for each of its containers, and returns them in the spec's order.

@@ -18,7 +18,6 @@ import (
 	"k8s.io/kubernetes/pkg/api/v1/resource"
 	"k8s.io/utils/ptr"
 
-	"github.com/kubepen/kubepen/core/internal/controllers/loop"
 	"github.com/kubepen/kubepen/core/internal/shell"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -66,11 +65,11 @@ func projectionOf(volume *corev1.Volume) (projected corev1.ProjectedVolumeSource
 func keyOf(pod *corev1.Pod, source corev1.VolumeProjection) (store.Key, bool) {
 	switch {
 	case source.ConfigMap != nil:
-		return loop.Key[*corev1.ConfigMap](pod.Namespace, source.ConfigMap.Name), true
+		return keyIn(pod, "configmaps", source.ConfigMap.Name), true
 	case source.Secret != nil:
-		return loop.Key[*corev1.Secret](pod.Namespace, source.Secret.Name), true
+		return keyIn(pod, "secrets", source.Secret.Name), true
 	case source.ServiceAccountToken != nil:
-		return loop.Key[*corev1.ServiceAccount](pod.Namespace, pod.Spec.ServiceAccountName), true
+		return keyIn(pod, "serviceaccounts", pod.Spec.ServiceAccountName), true
 	}
 	return store.Key{}, false
 }

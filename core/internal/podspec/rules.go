@@ -13,11 +13,11 @@ import (
 	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/kubernetes/pkg/util/parsers"
 
-	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-// rulesName is the ConfigMap in kube-system whose lines give images their behaviours.
-const rulesName = "kubepen-simulate"
+// RulesKey names the ConfigMap whose lines give images their behaviours.
+var RulesKey = store.Key{Resource: corev1.Resource("configmaps"), Namespace: metav1.NamespaceSystem, Name: "kubepen-simulate"}
 
 // Each container is held against every rule, so their number bounds the time of a sync.
 const mostRules, longestPattern = 200, 512
@@ -28,35 +28,30 @@ type rule struct {
 	choice  choice
 }
 
-// Rules knows the cluster's rules for images. The zero value is ready once its Notice is among a controller's.
-type Rules struct{ rules []rule }
-
-func holdsRules(configMap *corev1.ConfigMap) bool {
-	return configMap.Name == rulesName && configMap.Namespace == metav1.NamespaceSystem
+// Rules are a cluster's rules for images.
+type Rules struct {
+	rules []rule
+	// Faults says which lines are ignored, and why.
+	Faults []string
 }
 
-// Notice keeps the rules up to date, and queues the Pods that a change of them concerns.
-func (r *Rules) Notice() loop.Notice {
-	return loop.OnChange(func(q loop.Queue, before, after *corev1.ConfigMap) {
-		if !holdsRules(cmp.Or(after, before)) {
-			return
-		}
-		old := *r
-		if r.rules = nil; after != nil {
-			r.rules, _ = parseRules(after) // RulesController tells of the faults.
-		}
-		for pod := range loop.List[*corev1.Pod](q, "") {
-			for c := range podapi.ContainerIter(&pod.Spec, podapi.AllContainers) {
-				if old.Of(pod, c) != r.Of(pod, c) {
-					q.Add(loop.Key[*corev1.Pod](pod.Namespace, pod.Name))
-				}
-			}
-		}
+// RulesIn reads the rules' ConfigMap, which may be nil.
+func RulesIn(entry *store.Entry) Rules {
+	if entry == nil {
+		return Rules{}
+	}
+	rules, _ := store.Remember(&entry.Derived, RulesKey, func() (r Rules, _ error) {
+		r.rules, r.Faults = parseRules(entry.Object.(*corev1.ConfigMap))
+		return r, nil
 	})
+	return rules
 }
+
+// RulesOf returns the rules that a cluster has.
+func RulesOf(view store.View) Rules { return RulesIn(view.Get(RulesKey)) }
 
 // Of returns what a container of any kind is asked to do: by its Pod's annotation, or else by the first rule for it.
-func (r *Rules) Of(pod *corev1.Pod, c *corev1.Container) Behaviour {
+func (r Rules) Of(pod *corev1.Pod, c *corev1.Container) Behaviour {
 	if name := annotated(pod, c.Name); name != "" {
 		return Behaviour{name, "the annotation " + SimulateAnnotation}
 	}
@@ -66,14 +61,14 @@ func (r *Rules) Of(pod *corev1.Pod, c *corev1.Container) Behaviour {
 	spellings := spellingsOf(c.Image)
 	for _, rule := range r.rules {
 		if name := cmp.Or(rule.choice[c.Name], rule.choice[""]); name != "" && slices.ContainsFunc(spellings, rule.images.MatchString) {
-			return Behaviour{name, fmt.Sprintf("the rule for %s in the ConfigMap %s/%s", rule.pattern, metav1.NamespaceSystem, rulesName)}
+			return Behaviour{name, fmt.Sprintf("the rule for %s in the ConfigMap %s/%s", rule.pattern, RulesKey.Namespace, RulesKey.Name)}
 		}
 	}
 	return Behaviour{}
 }
 
 // IsManual reports whether a Pod's status is left to the user.
-func (r *Rules) IsManual(pod *corev1.Pod) bool {
+func (r Rules) IsManual(pod *corev1.Pod) bool {
 	for c := range podapi.ContainerIter(&pod.Spec, podapi.Containers) {
 		if r.Of(pod, c).Name == Manual {
 			return true
@@ -139,22 +134,4 @@ func parseRule(pattern, value string) (rule, error) {
 	}
 	images, err := regexp.Compile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$")
 	return rule{pattern, images, chosen}, err
-}
-
-// RulesController returns the controller that warns of bad rules.
-func RulesController() loop.Controller {
-	const mostWarnings = 10
-	controller := loop.For("image-rules", func(r *loop.Run, configMap *corev1.ConfigMap) error {
-		_, faults := parseRules(configMap)
-		for _, fault := range faults[:min(len(faults), mostWarnings)] {
-			r.Warn(configMap, "InvalidRule", "%s", fault)
-		}
-		return nil
-	})
-	controller.Notices = []loop.Notice{loop.On(func(q loop.Queue, configMap *corev1.ConfigMap) {
-		if holdsRules(configMap) {
-			q.Add(loop.Key[*corev1.ConfigMap](configMap.Namespace, configMap.Name))
-		}
-	})}
-	return controller
 }

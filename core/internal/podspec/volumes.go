@@ -6,7 +6,7 @@ import (
 	"path"
 	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,8 +16,6 @@ import (
 	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
-	"github.com/kubepen/kubepen/core/internal/controllers/loop"
-	"github.com/kubepen/kubepen/core/internal/identity"
 	"github.com/kubepen/kubepen/core/internal/shell"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -31,6 +29,8 @@ type Volumes struct {
 	owned map[types.UID]map[string]*opened
 	// linked is by namespace, and lasts until a Service changes.
 	linked map[string]*services
+	// secret is that of the key for tokens.
+	secret atomic.Value
 }
 
 // opened is a volume's files. The rest is set only if they are made from objects.
@@ -42,40 +42,38 @@ type opened struct {
 	files map[string]shell.File
 }
 
-// NewVolumes returns a cluster's volumes, whose Notice must be among a controller's.
+// NewVolumes returns a cluster's volumes, which must be given Notice of every change.
 func NewVolumes() *Volumes {
 	return &Volumes{owned: map[types.UID]map[string]*opened{}, linked: map[string]*services{}}
 }
 
 // Notice brings changes of objects to the files that are made from them, and frees what has lost its owner.
-func (v *Volumes) Notice() loop.Notice {
-	return func(q loop.Queue, change store.Change) {
-		v.mu.Lock()
-		defer v.mu.Unlock()
-		v.noticed = q.View()
-		entry := change.Latest()
-		if change.After == nil || change.Before != nil && change.Before.Object.GetUID() != entry.Object.GetUID() {
-			delete(v.owned, change.Before.Object.GetUID())
+func (v *Volumes) Notice(view store.View, change store.Change) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.noticed = view
+	entry := change.Latest()
+	if change.After == nil || change.Before != nil && change.Before.Object.GetUID() != entry.Object.GetUID() {
+		delete(v.owned, change.Before.Object.GetUID())
+	}
+	switch object := entry.Object.(type) {
+	case *corev1.Service:
+		clear(v.linked)
+	case *corev1.PersistentVolume:
+		if object.Spec.ClaimRef == nil && object.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
+			delete(v.owned, object.UID)
 		}
-		switch object := entry.Object.(type) {
-		case *corev1.Service:
-			clear(v.linked)
-		case *corev1.PersistentVolume:
-			if object.Spec.ClaimRef == nil && object.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRecycle {
-				delete(v.owned, object.UID)
+	case *corev1.Pod:
+		for _, volume := range v.owned[object.UID] {
+			if volume.first != nil {
+				volume.refresh(v.noticed, v.noticed.Get)
 			}
-		case *corev1.Pod:
-			for _, volume := range v.owned[object.UID] {
-				if volume.first != nil {
+		}
+	case *corev1.ConfigMap, *corev1.Secret, *certificatesv1.ClusterTrustBundle:
+		for _, volumes := range v.owned {
+			for _, volume := range volumes {
+				if volume.first != nil && isMadeFrom(volume.first.pod, volume.spec, entry.Key) {
 					volume.refresh(v.noticed, v.noticed.Get)
-				}
-			}
-		case *corev1.ConfigMap, *corev1.Secret, *certificatesv1.ClusterTrustBundle:
-			for _, volumes := range v.owned {
-				for _, volume := range volumes {
-					if volume.first != nil && isMadeFrom(volume.first.pod, volume.spec, entry.Key) {
-						volume.refresh(v.noticed, v.noticed.Get)
-					}
 				}
 			}
 		}
@@ -194,7 +192,7 @@ func claimOf(pod *corev1.Pod, volume *corev1.Volume) string {
 func hasUnseenWriter(pod *corev1.Pod, volume, except string) bool {
 	for c := range podapi.ContainerIter(&pod.Spec, podapi.InitContainers|podapi.Containers) {
 		writes := slices.ContainsFunc(c.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == volume && !mount.ReadOnly })
-		if writes && c.Name != except && (len(c.Command) == 0 || shell.Understands(slices.Concat(c.Command, c.Args), shell.NewFiles()) != nil) {
+		if writes && c.Name != except && imageOf(c) == shell.AnyImage {
 			return true
 		}
 	}
@@ -216,24 +214,4 @@ func (o *opened) refresh(view store.View, get func(store.Key) *store.Entry) bool
 		o.Replace(p.files, c.cluster.Clock.Now())
 	}
 	return true
-}
-
-// fillToken makes a file hold the latest token. The kubelet asks for another after 80% of its lifetime, or a day.
-func (c *Container) fillToken(projection *corev1.ServiceAccountTokenProjection, file *shell.File) {
-	if c.token == nil {
-		return
-	}
-	period := min(time.Duration(identity.PodTokenSeconds(c.context(), projection))*time.Second/5*4, 24*time.Hour)
-	var mu sync.Mutex
-	var signedFor time.Time
-	var token []byte
-	file.Load = func(now time.Time) []byte {
-		mu.Lock()
-		defer mu.Unlock()
-		if issued := c.started.Add(max(now.Sub(c.started), 0).Truncate(period)); token == nil || !issued.Equal(signedFor) {
-			text, _ := c.token(projection, issued) // Only a key that the host gave can fail to sign, and the file is then empty.
-			token, signedFor = []byte(text), issued
-		}
-		return token
-	}
 }

@@ -197,7 +197,7 @@ func (c *Container) resourceOf(ref *corev1.ResourceFieldSelector) (string, error
 }
 
 func (c *Container) valueInFile(ref *corev1.FileKeySelector) (value string, has bool, err error) {
-	volume, files := volumeNamed(c.pod, ref.VolumeName), shell.NewFiles()
+	volume, files := volumeNamed(c.pod, ref.VolumeName), shell.NewFiles(shell.BareImage)
 	var text []byte
 	if err = files.Mount("/volume", c.volumes.open(c, volume, false), "", true); err == nil {
 		text, err = files.ReadFile("/volume/" + ref.Path)

@@ -17,10 +17,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"github.com/kubepen/kubepen/core/internal/identity"
 	"github.com/kubepen/kubepen/core/internal/shell"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
@@ -42,47 +42,44 @@ type Container struct {
 	subPaths []string
 	// mounted holds the ConfigMaps and Secrets of its volumes as they were at its start.
 	mounted []*store.Entry
-	token   identity.PodToken
+	account types.UID
 
 	build sync.Once
 	files *shell.Files
 }
 
-// Prepare notes what a container would start with now. Its error is the message of a CreateContainerConfigError.
-// The Pod must have its addresses, and its spec must not be changed afterwards.
-func (v *Volumes) Prepare(ctx context.Context, pod *corev1.Pod, node *corev1.Node, spec *corev1.Container) (*Container, error) {
+// Prepare notes what a container starts with. Its error is the message of a CreateContainerConfigError, and the
+// container then has only what was found before that. The Pod must have its addresses, and its spec must not be changed afterwards.
+func (v *Volumes) Prepare(ctx context.Context, pod *corev1.Pod, node *corev1.Node, spec *corev1.Container, started time.Time) (*Container, error) {
 	view := store.ViewOf(ctx)
 	c := &Container{
-		volumes: v, cluster: store.Of(ctx), pod: pod, node: cmp.Or(node, &corev1.Node{}), spec: spec, started: store.Now(ctx),
+		volumes: v, cluster: store.Of(ctx), pod: pod, node: cmp.Or(node, &corev1.Node{}), spec: spec, started: started,
 		services: v.servicesOf(view, pod),
 	}
 	room := mostExpanded
 	if err := c.readVariables(view, &room); err != nil {
-		return nil, err
+		return c, err
 	}
-	if len(spec.Command) > 0 {
-		c.argv = slices.Concat(spec.Command, spec.Args)
-		for i, word := range c.argv {
-			c.argv[i] = expand(word, c.variable, &room)
-		}
+	for _, word := range commandOf(spec) {
+		c.argv = append(c.argv, expand(word, c.variable, &room))
 	}
 	for _, mount := range spec.VolumeMounts {
 		subPath, err := c.subPathOf(mount, &room)
 		if err != nil {
-			return nil, err
+			return c, err
 		}
 		c.subPaths = append(c.subPaths, subPath)
 		for _, source := range projectionOf(volumeNamed(pod, mount.Name)).Sources {
-			if key, has := keyOf(pod, source); source.ServiceAccountToken != nil {
-				// The volume was checked before it was mounted. An account that has gone since takes only the token with it.
-				c.token, _ = identity.TokensOf(ctx, pod, c.node.UID)
-			} else if entry := view.Get(key); has && entry != nil {
+			key, _ := keyOf(pod, source)
+			if entry := view.Get(key); entry != nil && source.ServiceAccountToken != nil {
+				c.account = entry.Object.GetUID()
+			} else if entry != nil {
 				c.mounted = append(c.mounted, entry)
 			}
 		}
 	}
 	if room < 0 {
-		return nil, fmt.Errorf("the container's $(VAR) references expand to more than %d MiB, which is the limit of a simulated container", mostExpanded>>20)
+		return c, fmt.Errorf("the container's $(VAR) references expand to more than %d MiB, which is the limit of a simulated container", mostExpanded>>20)
 	}
 	return c, nil
 }
@@ -110,11 +107,13 @@ func (c *Container) subPathOf(mount corev1.VolumeMount, room *int) (string, erro
 	return subPath, nil
 }
 
-// Argv returns the command and its arguments, or nil if only the image knows the command.
-func (c *Container) Argv() []string { return c.argv }
+// Process returns what any process in the container starts with.
+func (c *Container) Process(argv []string) shell.Process {
+	return shell.Process{Argv: argv, Env: c.env(), Dir: c.spec.WorkingDir, Hostname: c.hostname(), User: c.user(), Files: c.Files()}
+}
 
-// Env returns the variables as NAME=value, sorted. The shell adds those that a runtime would.
-func (c *Container) Env() (env []string) {
+// env returns the variables as NAME=value, sorted. The shell adds those that a runtime would.
+func (c *Container) env() (env []string) {
 	all := maps.Clone(c.services.variables())
 	maps.Copy(all, c.own)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
@@ -138,11 +137,8 @@ func (c *Container) Expand(command []string) (argv []string) {
 	return argv
 }
 
-// Dir returns the working directory.
-func (c *Container) Dir() string { return cmp.Or(c.spec.WorkingDir, "/") }
-
-// Hostname returns the name that the kernel would give.
-func (c *Container) Hostname() string {
+// hostname returns the name that the kernel would give.
+func (c *Container) hostname() string {
 	switch name, domain := Hostname(c.pod); {
 	case c.pod.Spec.HostNetwork:
 		return c.pod.Spec.NodeName
@@ -153,8 +149,8 @@ func (c *Container) Hostname() string {
 	}
 }
 
-// User returns who the container runs as. That is root unless the spec says otherwise.
-func (c *Container) User() shell.User {
+// user returns who the container runs as. That is root unless the spec says otherwise.
+func (c *Container) user() shell.User {
 	shared, own := securityOf(c.pod), cmp.Or(c.spec.SecurityContext, &corev1.SecurityContext{})
 	user := shell.User{UID: ptr.Deref(runAsUser(c.pod, c.spec), 0), GID: ptr.Deref(cmp.Or(own.RunAsGroup, shared.RunAsGroup), 0)}
 	if shared.FSGroup != nil {
@@ -175,13 +171,13 @@ func runAsUser(pod *corev1.Pod, c *corev1.Container) *int64 {
 // Files returns the container's files, which are the same on each call.
 func (c *Container) Files() *shell.Files {
 	c.build.Do(func() {
-		c.files = shell.NewFiles()
+		c.files = shell.NewFiles(imageOf(c.spec))
 		// These fail only for the path /, or a subPath below a file. The container then lacks that one mount.
-		_ = c.files.WriteFile("/etc/hostname", []byte(c.Hostname()+"\n"), 0o644)
+		_ = c.files.WriteFile("/etc/hostname", []byte(c.hostname()+"\n"), 0o644)
 		_ = c.files.WriteFile("/etc/hosts", hostsOf(c.pod), 0o644)
 		_ = c.files.WriteFile("/etc/resolv.conf", resolversOf(c.context(), c.pod), 0o644)
 		_ = c.files.WriteFile(c.spec.TerminationMessagePath, nil, 0o666)
-		for i, mount := range c.spec.VolumeMounts {
+		for i, mount := range c.spec.VolumeMounts[:len(c.subPaths)] {
 			volume := volumeNamed(c.pod, mount.Name)
 			_ = c.files.Mount(mount.MountPath, c.volumes.open(c, volume, c.subPaths[i] != ""), c.subPaths[i], mount.ReadOnly || isReadOnly(volume))
 		}
