@@ -121,9 +121,9 @@ func (c *Container) interpret() {
 		c.explain(fmt.Sprintf("%s asks for %s", asked.Source, asked.Name))
 		return
 	}
-	argv, lack := c.config.Given.Script()
-	if lack != nil {
-		c.explain(lack.Error())
+	argv, err := c.config.Given.Script()
+	if err != nil {
+		c.explain(err.Error())
 		return
 	}
 	p := c.describe(argv, c.writer(stdout), c.writer(stderr))

@@ -1,6 +1,7 @@
 package podspec
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -56,12 +57,15 @@ func imageOf(c *corev1.Container) shell.Image {
 	return shell.AnyImage
 }
 
-// Script returns the command if it is to be interpreted, and otherwise what it would need.
-func (c *Container) Script() ([]string, *shell.Lack) {
+// Script returns the command if it is to be interpreted, and otherwise why it is not.
+func (c *Container) Script() ([]string, error) {
 	if c.argv == nil {
-		return nil, &shell.Lack{What: "the program of their image"}
+		return nil, errors.New("containers are simulated, and only the image knows it")
 	}
-	return c.argv, c.FindLack(c.argv)
+	if lack := c.FindLack(c.argv); lack != nil {
+		return nil, lack
+	}
+	return c.argv, nil
 }
 
 // FindLack returns what a command is sure to need of the image, or nil.

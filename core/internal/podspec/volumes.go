@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/ephemeral"
-	storagevolume "k8s.io/component-helpers/storage/volume"
 	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
@@ -164,7 +163,7 @@ func homeOf(view store.View, c *Container, spec *corev1.Volume) (owner types.UID
 }
 
 func beganEmpty(claim *corev1.PersistentVolumeClaim, bound *corev1.PersistentVolume) bool {
-	return bound.Annotations[storagevolume.AnnDynamicallyProvisioned] != "" && claim.Spec.DataSource == nil && claim.Spec.DataSourceRef == nil
+	return bound.Annotations["pv.kubernetes.io/provisioned-by"] != "" && claim.Spec.DataSource == nil && claim.Spec.DataSourceRef == nil
 }
 
 func hasUnseenUser(view store.View, claim *corev1.PersistentVolumeClaim) bool {
