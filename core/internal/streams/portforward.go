@@ -63,6 +63,10 @@ type forwarder struct {
 }
 
 func (f forwarder) PortForward(_ context.Context, _, _ string, port int32, stream io.ReadWriteCloser) error {
+	// A write waits until the client has been told that its stream stands. A refusal that came first would be lost.
+	if _, err := stream.Write(nil); err != nil {
+		return err
+	}
 	pod := store.Get[*corev1.Pod](store.ViewOf(f.ctx), pods, f.pod.Namespace, f.pod.Name)
 	if pod == nil || pod.UID != f.pod.UID || !hasSandbox(pod) {
 		return sandboxGone(f.pod)
@@ -114,5 +118,5 @@ func (tunnelled) WriteHeader(int)                {}
 func (tunnelled) Write(data []byte) (int, error) { return len(data), nil }
 
 func (t tunnelled) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	return t.conn, bufio.NewReadWriter(bufio.NewReader(t.conn), bufio.NewWriter(t.conn)), nil
+	return quietConn{t.conn}, bufio.NewReadWriter(bufio.NewReader(t.conn), bufio.NewWriter(t.conn)), nil
 }

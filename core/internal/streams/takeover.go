@@ -63,8 +63,16 @@ func (t takeover) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 		return nil, nil, err
 	}
 	context.AfterFunc(t.ctx, func() { conn.Close() })
-	watched := watchedConn{conn, buffered.Reader, t.cancel}
+	watched := watchedConn{quietConn{conn}, buffered.Reader, t.cancel}
 	return watched, bufio.NewReadWriter(bufio.NewReader(watched), buffered.Writer), nil
+}
+
+// quietConn has no error for a connection that is closed twice, over which SPDY would keep a goroutine for a second.
+type quietConn struct{ net.Conn }
+
+func (c quietConn) Close() error {
+	_ = c.Conn.Close()
+	return nil
 }
 
 type watchedConn struct {

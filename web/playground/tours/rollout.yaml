@@ -6,7 +6,7 @@ workloads: true
 steps:
   - title: Create a Deployment
     text: It may have one Pod too many and none too few. `minReadySeconds` slows each step enough to follow it.
-    after: The Deployment made a ReplicaSet, which made three Pods. They are simulated, and run no container.
+    after: The Deployment made a ReplicaSet, which made three Pods. They are simulated, and run no image.
     request: POST /apis/apps/v1/namespaces/default/deployments
     body: |
       apiVersion: apps/v1

@@ -98,7 +98,7 @@ class ClusterPage extends View {
       ${setting("Link", "Your objects and the open request, packed into an address.", html`<button class="button" @click=${openShare}>Make a link</button>`)}
       ${setting(
         "Controllers",
-        "What reacts to your objects. No container is ever run.",
+        "What reacts to your objects. No image is ever run.",
         html`<select aria-label="Controllers" ?disabled=${!controllers.mode} @change=${choose}>
           ${Object.entries(modes).map(([mode, text]) => html`<option value=${mode} .selected=${live(mode === controllers.mode)}>${text}</option>`)}
         </select>`,

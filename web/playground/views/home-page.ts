@@ -32,7 +32,7 @@ function sendFirstRequest(): void {
 }
 
 const plainFetch = () => html`<h2>Or use plain fetch</h2>
-  <p class="prose">A service worker answers this page's requests, so this works in the browser's developer console. Workloads are simulated: no container is ever run.</p>
+  <p class="prose">A service worker answers this page's requests, so this works in the browser's developer console. Workloads are simulated: no image is ever run.</p>
   ${codeBlock("A call of fetch", 'await (await fetch("/api/v1/namespaces")).json()', false)}`;
 
 export const homePage = () => html`

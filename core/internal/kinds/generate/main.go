@@ -60,7 +60,7 @@ These are validated, defaulted and stored as on the real server.
 
 ## Served
 
-The subresources ~attach~, ~exec~, ~portforward~ and ~proxy~ need a real container or node, and answer 400.
+The subresources ~attach~, ~exec~, ~portforward~ and ~proxy~ reach a [simulated container](logs.md), in a mode that has them.
 
 | API version | kind | scope | verbs | subresources |
 | --- | --- | --- | --- | --- |
