@@ -3,10 +3,12 @@ package controllers_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"testing"
 
 	"github.com/kubepen/kubepen/core"
+	"github.com/kubepen/kubepen/core/internal/host"
 )
 
 const (
@@ -120,6 +122,13 @@ func TestLoadBalancersGetAddresses(t *testing.T) {
 	c.expect(v1+"services/a", balancerIPs+"{.metadata.finalizers}", "")
 	c.balancer("next", "")
 	c.expect(v1+"services/next", balancerIPs, "198.18.0.2")
+}
+
+func TestADualStackLoadBalancerGetsAnAddressOfEachFamily(t *testing.T) {
+	ranges := []netip.Prefix{host.DefaultServiceRange, netip.MustParsePrefix("fd00::/112")}
+	c := start(t, core.Options{Controllers: core.ModeCloud, Flags: &host.Flags{ServiceCIDRs: ranges}})
+	c.balancer("both", "ipFamilyPolicy: RequireDualStack")
+	c.expect(v1+"services/both", balancerIPs, "198.18.0.2 2001:2::2")
 }
 
 func TestLeavingTheCloudStrandsNothing(t *testing.T) {
