@@ -71,9 +71,12 @@ var jobRules = verbs.Rules[*batch.Job]{
 // selectOwnPods adds the labels that tie Pods to this Job. What the user set is kept, for validation to judge.
 func selectOwnPods(job *batch.Job) {
 	name, uid := job.Name, string(job.UID)
-	job.Spec.Template.Labels = labels.Merge(labels.Set{
-		batch.JobNameLabel: name, batch.LegacyJobNameLabel: name, batch.ControllerUidLabel: uid, batch.LegacyControllerUidLabel: uid,
-	}, job.Spec.Template.Labels)
+	// The labels are set in place: defaulting has given a Job without labels its template's very map, so it gets them too.
+	for key, value := range (labels.Set{batch.JobNameLabel: name, batch.LegacyJobNameLabel: name, batch.ControllerUidLabel: uid, batch.LegacyControllerUidLabel: uid}) {
+		if template := &job.Spec.Template; !metav1.HasLabel(template.ObjectMeta, key) {
+			metav1.SetMetaDataLabel(&template.ObjectMeta, key, value)
+		}
+	}
 	selector := ptr.Deref(job.Spec.Selector, metav1.LabelSelector{})
 	selector.MatchLabels = labels.Merge(labels.Set{batch.ControllerUidLabel: uid}, selector.MatchLabels)
 	job.Spec.Selector = &selector

@@ -69,7 +69,8 @@ func (c *collector) notice(q loop.Queue, change store.Change) {
 		}
 	}
 	// Dependents go first, so that each still finds its owner waiting.
-	if isDeletingDependents(after) && !isDeletingDependents(before) {
+	startsWaiting := isDeletingDependents(after) && (isGone || !isDeletingDependents(before))
+	if startsWaiting {
 		for _, dependent := range q.Dependents(after.Object.GetUID()) {
 			q.Add(dependent.Key)
 		}
@@ -81,7 +82,7 @@ func (c *collector) notice(q loop.Queue, change store.Change) {
 		owner, _ := findOwner(q.View(), after.Namespace, reference)
 		return owner == nil
 	}
-	if ownersChanged && slices.ContainsFunc(owners, isAbsent) || isDeletingDependents(after) || waitsFor(metav1.FinalizerOrphanDependents, after) {
+	if ownersChanged && slices.ContainsFunc(owners, isAbsent) || startsWaiting || waitsFor(metav1.FinalizerOrphanDependents, after) {
 		q.Add(after.Key)
 	}
 	if ownersChanged {

@@ -30,7 +30,6 @@ type daemons struct {
 
 func (o orphans) daemonSets() loop.Controller {
 	selectorOf := func(set *appsv1.DaemonSet) labels.Selector { return loop.Selector(set.Spec.Selector) }
-	onNode := loop.OnChange(func(q loop.Queue, _, _ *corev1.Node) { loop.AddAll[*appsv1.DaemonSet](q, "") })
 	return loop.For("daemonset-controller", func(r *loop.Run, old *appsv1.DaemonSet) error {
 		if old.DeletionTimestamp != nil {
 			return nil
@@ -38,7 +37,8 @@ func (o orphans) daemonSets() loop.Controller {
 		d := &daemons{family: family{r, o, old, selectorOf(old)}, set: old.DeepCopy()}
 		err := d.sync()
 		return errors.Join(err, loop.UpdateStatus(r, old, d.set))
-	}, onChild[*corev1.Pod](selectorOf), onChild[*appsv1.ControllerRevision](selectorOf), onNode, onNameFreed[*appsv1.ControllerRevision, *appsv1.DaemonSet])
+	}, onChild[*corev1.Pod](selectorOf), onChild[*appsv1.ControllerRevision](selectorOf), loop.OnChange(noticeNode),
+		onNameFreed[*appsv1.ControllerRevision, *appsv1.DaemonSet])
 }
 
 func (d *daemons) sync() error {

@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
@@ -25,6 +26,27 @@ type post struct {
 type plan struct {
 	unwanted []*corev1.Pod
 	empty    []string
+}
+
+// noticeNode queues the DaemonSets that a Node's change gives a Pod to make or to delete, or one that may no longer be
+// misscheduled. So, as on a real cluster, a new NoSchedule taint shows in a status only at its next sync.
+func noticeNode(q loop.Queue, before, after *corev1.Node) {
+	if before == nil || after == nil {
+		loop.AddAll[*appsv1.DaemonSet](q, "")
+		return
+	}
+	if maps.Equal(before.Labels, after.Labels) && equality.Semantic.DeepEqual(before.Spec.Taints, after.Spec.Taints) {
+		return
+	}
+	for set := range loop.List[*appsv1.DaemonSet](q, "") {
+		d := &daemons{family: family{owner: set}, set: set}
+		d.makeModel()
+		starts, stays := d.suits(after)
+		hasPod := slices.ContainsFunc(loop.Only[*corev1.Pod](q.Dependents(set.UID)), func(pod *corev1.Pod) bool { return pod.Spec.NodeName == after.Name })
+		if starts && !hasPod || hasPod && (!stays || set.Status.NumberMisscheduled > 0) {
+			q.Add(loop.Key[*appsv1.DaemonSet](set.Namespace, set.Name))
+		}
+	}
 }
 
 // survey returns the posts, and the Pods that wait for a Node that is gone.

@@ -121,10 +121,6 @@ func (h *history) record(template *corev1.PodTemplateSpec, collisions **int32, h
 			Name: name[:min(len(name), longestPrefix)] + "-" + hash, Annotations: h.owner.GetAnnotations(),
 			Labels: labelapi.CloneAndAddLabel(template.Labels, hashLabel, hash),
 		}}
-		// The collector is deleting or orphaning the revisions, and must not be given new ones.
-		if h.isDeleted() {
-			return revision, nil
-		}
 		if stored, err := create(h.family, revision); !apierrors.IsAlreadyExists(err) {
 			return stored, err
 		}

@@ -11,11 +11,13 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	podapi "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubepen/kubepen/core/internal/controllers/loop"
+	"github.com/kubepen/kubepen/core/internal/store"
 )
 
 // stateful is one sync of a StatefulSet.
@@ -37,12 +39,28 @@ func (o orphans) statefulSets() loop.Controller {
 			loop.AddAll[*appsv1.StatefulSet](q, before.Namespace)
 		}
 	})
+	// A set that is being deleted makes its revision again in any sync, as the real one does. If the loss of
+	// a revision caused a sync, the set and the collector would never finish.
+	onRevision := func(q loop.Queue, change store.Change) {
+		if revision, is := change.Latest().Object.(*appsv1.ControllerRevision); is && !isOfDeletedSet(q, revision) {
+			onChild[*appsv1.ControllerRevision](selectorOf)(q, change)
+			onNameFreed[*appsv1.ControllerRevision, *appsv1.StatefulSet](q, change)
+		}
+	}
 	return loop.For("statefulset-controller", func(r *loop.Run, old *appsv1.StatefulSet) error {
 		s := &stateful{family: family{r, o, old, selectorOf(old)}, set: old.DeepCopy(), pods: map[int]*corev1.Pod{}}
 		err := s.sync()
 		return errors.Join(err, loop.UpdateStatus(r, old, s.set))
-	}, onChild[*corev1.Pod](selectorOf), onChild[*appsv1.ControllerRevision](selectorOf), onClaim,
-		onNameFreed[*corev1.Pod, *appsv1.StatefulSet], onNameFreed[*appsv1.ControllerRevision, *appsv1.StatefulSet])
+	}, onChild[*corev1.Pod](selectorOf), onRevision, onClaim, onNameFreed[*corev1.Pod, *appsv1.StatefulSet])
+}
+
+func isOfDeletedSet(q loop.Queue, revision *appsv1.ControllerRevision) bool {
+	owner := metav1.GetControllerOfNoCopy(revision)
+	if owner == nil {
+		return false
+	}
+	set := loop.Get[*appsv1.StatefulSet](q, revision.Namespace, owner.Name)
+	return set != nil && set.UID == owner.UID && set.DeletionTimestamp != nil
 }
 
 func (s *stateful) podName(ordinal int) string { return s.set.Name + "-" + strconv.Itoa(ordinal) }
