@@ -25,13 +25,17 @@ const (
 // stages are the two rollouts that are timed: that of a new Deployment, and the rolling update that replaces its Pods.
 var stages = []string{"a new Deployment", "a rolling update"}
 
-// compareRollouts times Kubepen at two sizes, and a real cluster with controllers at the smaller. That takes minutes, so it is done once.
+// compareRollouts times Kubepen at two sizes, and a real cluster with controllers at the smaller.
+// The larger and the real one take minutes, so each is done once.
 func compareRollouts(realKubeconfig string) error {
 	few, many, theirs := figures{}, figures{}, figures{}
 	for range rounds {
-		if err := errors.Join(rollOutInProcess(few, fewReplicas), rollOutInProcess(many, manyReplicas)); err != nil {
+		if err := rollOutInProcess(few, fewReplicas); err != nil {
 			return err
 		}
+	}
+	if err := rollOutInProcess(many, manyReplicas); err != nil {
+		return err
 	}
 	if realKubeconfig != "" {
 		if err := rollOutOn(theirs, realKubeconfig); err != nil {
