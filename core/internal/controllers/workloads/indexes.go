@@ -17,8 +17,13 @@ func parseIndexes(text string, limit int) (set indexes) {
 		bounds := strings.Split(part, "-")
 		first, err := strconv.Atoi(bounds[0])
 		last, _ := strconv.Atoi(bounds[len(bounds)-1])
-		if err == nil && first < limit {
-			set = append(set, indexRange{first, min(last, limit-1)})
+		switch last = min(last, limit-1); {
+		case err != nil || first >= limit:
+		case len(set) > 0 && set[len(set)-1].last == first-1:
+			// Two neighbours are written as "0,1", and are one range all the same.
+			set[len(set)-1].last = last
+		default:
+			set = append(set, indexRange{first, last})
 		}
 	}
 	return set
