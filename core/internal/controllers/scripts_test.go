@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	"sigs.k8s.io/yaml"
 )
 
@@ -227,4 +228,13 @@ func TestAClusterThatIsOpenedAgainHasTheSameLogs(t *testing.T) {
 		c.advance("1m")
 		again.advance("1m")
 	}
+}
+
+func TestAScriptRunsOnceThoughItsPodsStatusIsReviewed(t *testing.T) {
+	const shared = "volumeMounts: [{name: work, mountPath: /work}]"
+	c := startReviewed(t, "pods/status", func(*admissionv1.AdmissionRequest) bool { return true })
+	c.pod("p", "", fmt.Sprintf("volumes: [{name: work, emptyDir: {}}], initContainers: [{name: init, %s, %s}], containers: [{name: c, %s, %[2]s}]",
+		sh("echo init >> /work/f"), shared, sh("echo run >> /work/f; cat /work/f; sleep 5; exit 1")))
+	c.advance("21s")
+	c.expectLog("p?container=c", "init\nrun\nrun\nrun\n")
 }

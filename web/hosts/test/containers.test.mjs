@@ -34,7 +34,7 @@ test("a script writes its log on the cluster's clock, and a test adds to it", as
 test("a script at its limits leaves the engine whole", async (t) => {
   for (const [script, message] of [
     ["while true; do :; done", /ran 100000 commands/],
-    ["f() { if true; then eval f; fi; }; f", /nest more than 200 deep/],
+    ["f() { if true; then eval f; fi; }; f", /nests? more than 200 deep/],
     [`echo $((${"(".repeat(50_000)}1${")".repeat(50_000)}))`, /nests more than 200 deep/],
     [`echo $((1${"+1".repeat(50_000)}))`, /nests more than 200 deep/],
   ]) {
