@@ -58,7 +58,8 @@ func TestKubectlRunsAPodToItsEnd(t *testing.T) {
 	s := newShell(t)
 	wantParts(t, s.typed("", "kubectl run once --rm -it --image busybox --restart Never", "--", "env"), "HOSTNAME=once", `pod "once" deleted`)
 	wantParts(t, s.typed("", "kubectl run again --rm -it --image busybox", "--", "env"), "HOSTNAME=again", `pod "again" deleted`)
-	wantParts(t, s.typed("echo $((6 * 7))\n", "kubectl run talk --rm -i --image busybox --restart Never"), "42\n", `pod "talk" deleted`)
+	wantParts(t, s.typed("top\necho $((6 * 7))\n", "kubectl run talk --rm -i --image busybox --restart Never"), `lack the program "top"`, "42\n", `pod "talk" deleted`)
+	wantParts(t, s.typed("", "kubectl run ask --rm -it --image busybox --restart Never", "--", "nslookup", "web"), "not run", `pod "ask" deleted`)
 	s.run("kubectl get pods", "^No resources found")
 
 	s.typed("", "kubectl run counter --image busybox --restart Never", "--", "sh", "-c", "echo one; sleep 2; echo two")

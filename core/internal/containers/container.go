@@ -128,6 +128,8 @@ func (c *Container) interpret() {
 	}
 	p := c.describe(argv, c.writer(stdout), c.writer(stderr))
 	p.Init, p.Stdin, p.TTY = true, c.config.Spec.Stdin, c.config.Spec.TTY
+	// Whoever types at a shell is told what it lacks, and goes on.
+	p.StopAtLack = !p.Stdin || len(argv) > 1
 	c.main, c.IsScript = &process{Running: shell.Start(p)}, true
 }
 

@@ -78,6 +78,10 @@ func (c *Container) Attach(ctx context.Context, streams Streams) error {
 	c.sandbox.mu.Lock()
 	main, spec := c.main, c.config.Spec
 	c.sandbox.mu.Unlock()
+	if main == nil {
+		// A client that has left ends ctx.
+		_, _ = io.WriteString(streams.Stderr, "kubepen: this container is simulated, and its command is not run, so it writes nothing.\n")
+	}
 	if streams.Stdin != nil && main != nil && spec.Stdin {
 		go feed(main.Running, streams.Stdin, spec.StdinOnce)
 	} else if streams.Stdin != nil {
@@ -87,9 +91,10 @@ func (c *Container) Attach(ctx context.Context, streams Streams) error {
 		select {
 		case <-a.ready:
 		case <-streams.Interrupt:
-			if main != nil {
-				main.Signal(shell.SIGINT)
+			if main == nil {
+				return nil
 			}
+			main.Signal(shell.SIGINT)
 		case <-c.ended:
 			isLast = true
 		case <-ctx.Done():

@@ -121,6 +121,7 @@ func TestExecSaysWhatASimulatedContainerLacks(t *testing.T) {
 		{`lack the program "curl"`, "curl", "localhost"},
 		{"exit code 127", "sh", "-c", "ps"},
 		{"have none of their image's files", "cat", "/etc/passwd"},
+		{"/etc lacks the files of the image", "ls", "/etc"},
 		{"so it is killed", "sh", "-c", "while :; do :; done"},
 	} {
 		if got := c.exec("p", test[1:]...); !strings.Contains(got, test[0]) {

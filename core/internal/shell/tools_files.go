@@ -43,6 +43,9 @@ func ls(c *command) int {
 func (c *command) listDir(dir string, flags options) (below []string) {
 	infos, _ := c.readDir(dir) // It has just been found to be a directory.
 	infos = slices.DeleteFunc(infos, func(i info) bool { return strings.HasPrefix(i.Name(), ".") && !flags.has('a') && !flags.has('A') })
+	if own, _ := c.exists(dir); own.isPartial && own.modified.IsZero() && own.node.volume == c.run.spec.Files.root.volume && own.path != "/tmp" {
+		c.run.notice("containers are simulated, so " + own.path + " lacks the files of the image")
+	}
 	if flags.has('l') {
 		const block = 4096
 		kibibytes := 0

@@ -23,13 +23,15 @@ type process struct {
 	code         int32
 }
 
-// hasTask reports whether somebody waits for a Pod to end: a Job, or Helm for a test or another hook.
+// hasTask reports whether somebody waits for a Pod to end: a Job, Helm for a test or another hook, or kubectl run -i.
 func hasTask(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if owner != nil {
 		return owner.Kind == "Job"
 	}
-	return metav1.HasAnnotation(pod.ObjectMeta, "helm.sh/hook") && pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
+	first := &pod.Spec.Containers[0]
+	return first.StdinOnce && len(first.Command)+len(first.Args) > 0 ||
+		metav1.HasAnnotation(pod.ObjectMeta, "helm.sh/hook") && pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
 }
 
 // runOf returns a container's latest run, or nil.
