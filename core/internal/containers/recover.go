@@ -21,7 +21,8 @@ func (s *Sandbox) recover(ctx context.Context, pod *corev1.Pod) {
 	for spec := range podapi.ContainerIter(&pod.Spec, podapi.AllContainers) {
 		status, _ := statusOf(pod, spec.Name)
 		for i, state := range [...]corev1.ContainerState{status.LastTerminationState, status.State} {
-			id, started, until := status.ContainerID, time.Time{}, time.Time{}
+			var started, until time.Time
+			id := status.ContainerID
 			if ended := state.Terminated; ended != nil && ended.ContainerID != "" {
 				id, started, until = ended.ContainerID, ended.StartedAt.Time, earliest(ended.FinishedAt.Time, now)
 			} else if state.Running != nil {

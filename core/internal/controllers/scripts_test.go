@@ -210,6 +210,17 @@ func TestOnlyAScriptThatTrapsSIGTERMUsesItsGracePeriod(t *testing.T) {
 	c.expect(v1+"pods/late", exitCode+" {.status.reason} {.status.containerStatuses[0].state.terminated.finishedAt}", "Failed 137 DeadlineExceeded 2030-01-01T00:01:37Z")
 }
 
+func TestAPodEndsOnceItsSidecarHasStopped(t *testing.T) {
+	c := startAll(t)
+	c.pod("p", "", fmt.Sprintf("restartPolicy: Never, containers: [{name: c, %s}], initContainers: [{name: shipper, restartPolicy: Always, %s}]",
+		sh("sleep 5"), sh("trap 'sleep 3; echo flushed; exit 0' TERM; sleep 1d & wait")))
+	c.advance("7s")
+	c.expect(v1+"pods/p", exitCode, "Running 0")
+	c.advance("1s")
+	c.expect(v1+"pods/p", exitCode+" {.status.initContainerStatuses[0].restartCount}", "Succeeded 0 0")
+	c.expectLog("p?container=shipper", "flushed\n")
+}
+
 func TestAClusterThatIsOpenedAgainHasTheSameLogs(t *testing.T) {
 	const shared = "volumeMounts: [{name: work, mountPath: /work}]"
 	c := startAll(t)

@@ -136,14 +136,14 @@ func (sh *shell) runNextLines() (isOpen bool) {
 		sign = " # "
 	}
 	sh.prompt(sh.dir + sign)
-	var script string
+	var script strings.Builder
 	for reader := sh.command("sh"); ; sh.prompt("> ") {
 		var line string
 		reader.call(func(c *command) int { line = c.readLine(c.fds[0]); return 0 })
-		script += line
-		sh.spend(len(script) / bytesPerCommand)
-		if _, err := parse(script); line == "" || !syntax.IsIncomplete(err) && !strings.HasSuffix(line, "\\\n") {
-			sh.statements(sh.parse(script))
+		script.WriteString(line)
+		sh.spend(script.Len() / bytesPerCommand)
+		if _, err := parse(script.String()); line == "" || !syntax.IsIncomplete(err) && !strings.HasSuffix(line, "\\\n") {
+			sh.statements(sh.parse(script.String()))
 			return line != ""
 		}
 	}

@@ -86,13 +86,7 @@ func tail(c *command) int {
 		}
 	}
 	c.oneInput(names, func(from stream) {
-		var lines []string
-		c.pour(from, func(some string) {
-			if lines = append(lines, some); len(lines) > maxVolume/bytesPerCommand {
-				c.lack(lackOfRoom)
-			}
-		})
-		lines = slices.Collect(strings.Lines(strings.Join(lines, "")))
+		lines := slices.Collect(strings.Lines(c.readAll(from)))
 		first := len(lines) - max(n, -n)
 		if strings.HasPrefix(count, "+") {
 			first = n - 1
@@ -283,7 +277,9 @@ func tr(c *command) int {
 func sortLines(c *command) int {
 	flags, names := c.parseFlags("rnu")
 	var lines []string
-	c.eachInput(names, func(_ string, from stream) { c.eachLine(from, func(line string) { lines = append(lines, line) }) })
+	c.eachInput(names, func(_ string, from stream) {
+		c.eachLine(&pipe{data: []byte(c.readAll(from)), isEnded: true}, func(line string) { lines = append(lines, line) })
+	})
 	valueOf := func(line string) (value float64) {
 		if flags.has('n') {
 			_, _ = fmt.Sscanf(strings.TrimSpace(line), "%f", &value) // A line that starts with no number counts as zero.

@@ -35,8 +35,7 @@ func Exec(pod *corev1.Pod, name string, options *api.PodExecOptions, responder r
 			if len(options.Command) == 0 {
 				return 0, errors.New("args must not be empty")
 			}
-			code, err := c.Exec(ctx, options.Command, streams)
-			return int(code), err
+			return c.Exec(ctx, options.Command, streams)
 		}}.withTerminal(options.TTY)
 	})
 }

@@ -49,7 +49,11 @@ class LogView extends View {
     const { pod, previous, timestamps } = this;
     const names = namesIn(pod);
     if (!names.includes(this.container)) this.container = names[0] ?? "";
-    const query = new URLSearchParams({ container: this.container, previous: `${previous}`, timestamps: `${timestamps}` });
+    const query = new URLSearchParams({
+      container: this.container,
+      previous: `${previous}`,
+      timestamps: `${timestamps}`,
+    });
     const path = `/api/v1/namespaces/${pod.metadata.namespace}/pods/${pod.metadata.name}/log?${query}`;
     const wanted = [path, ...runOf(pod, this.container)].join();
     if (wanted === this.#shown || this.signal.aborted) return;

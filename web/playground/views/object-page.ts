@@ -21,17 +21,18 @@ class ObjectPage extends View {
   declare target: Target;
   declare timeline: Timeline | undefined;
   view = "YAML";
-  /** Whether the log's script has loaded, once that is known. */
-  hasLog: boolean | undefined;
+  /** The log's view is a script of its own, which only a Pod's page loads. */
+  logScript = "wanted";
 
   protected override stores = () => [catalog, this.timeline];
 
   #log(pod: ApiObject) {
-    if (this.hasLog) return html`<kp-log .pod=${pod}></kp-log>`;
-    if (this.hasLog === false) return notice("error", "The view of the log could not be loaded. Reload the page.");
+    if (this.logScript === "loaded") return html`<kp-log .pod=${pod}></kp-log>`;
+    if (this.logScript === "failed")
+      return notice("error", "The view of the log could not be loaded. Reload the page.");
     import("./log.ts").then(
-      () => this.set({ hasLog: true }),
-      () => this.set({ hasLog: false }),
+      () => this.set({ logScript: "loaded" }),
+      () => this.set({ logScript: "failed" }),
     );
     return nothing;
   }

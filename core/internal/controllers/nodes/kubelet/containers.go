@@ -16,24 +16,34 @@ const normal, warning = corev1.EventTypeNormal, corev1.EventTypeWarning
 
 // runContainers moves each container on, and then the Pod's phase.
 func (w worker) runContainers() {
-	all, isHeld, hasInitFailed := w.listContainers(), false, false
-	for _, c := range all {
-		// An ephemeral container waits for no init container, so that it can be used to debug one.
-		if !isHeld || c.list == ephemeralList || c.hasRun() {
-			w.runContainer(c)
+	all := w.listContainers()
+	// A Pod whose work is over only waits for its sidecars to stop.
+	if !isOver(all) {
+		isHeld := false
+		for _, c := range all {
+			// An ephemeral container waits for no init container, so that it can be used to debug one.
+			if !isHeld || c.list == ephemeralList || c.hasRun() {
+				w.runContainer(c)
+			}
+			isHeld = isHeld || c.list == initList && !c.isInitialized() && !isInitialized(all)
 		}
-		isHeld = isHeld || c.list == initList && !c.isInitialized() && !isInitialized(all)
-		hasInitFailed = hasInitFailed || c.list == initList && !c.isSidecar() && c.State.Terminated != nil && !c.hasSucceeded()
 	}
-	main := slices.DeleteFunc(all, func(c container) bool { return c.list != mainList })
 	switch {
-	case hasInitFailed || !slices.ContainsFunc(main, func(c container) bool { return c.State.Terminated == nil }):
+	case isOver(all):
 		w.terminate()
-	case slices.ContainsFunc(main, func(c container) bool { return !c.hasRun() }):
+	case slices.ContainsFunc(all, func(c container) bool { return c.list == mainList && !c.hasRun() }):
 		w.pod.Status.Phase = corev1.PodPending
 	default:
 		w.pod.Status.Phase = corev1.PodRunning
 	}
+}
+
+// isOver reports whether every main container has ended for good, or an init container has failed for good.
+func isOver(all []container) bool {
+	return !slices.ContainsFunc(all, func(c container) bool { return c.list == mainList && c.State.Terminated == nil }) ||
+		slices.ContainsFunc(all, func(c container) bool {
+			return c.list == initList && !c.isSidecar() && c.State.Terminated != nil && !c.hasSucceeded()
+		})
 }
 
 // isInitialized reports whether a Pod's main containers have had their turn. A sidecar that stops does not undo that.
