@@ -187,6 +187,7 @@ func TestStatusAndOutput(t *testing.T) {
 		{[]string{"api", "--token", ""}, 1, "--token must be"},
 		{[]string{"api", "--controllers", "some"}, 1, "none, lifecycle, all"},
 		{[]string{"api", "--listen", "6443"}, 1, "must be a host and a port"},
+		{[]string{"api", "--image-handler", "nginx"}, 1, "must be IMAGE=URL"},
 		{[]string{"api", "--webhook", "service=https://localhost"}, 1, "must be NAMESPACE/SERVICE=URL"},
 		{[]string{"api", "--webhook", "a/b=localhost:9443"}, 1, "must be NAMESPACE/SERVICE=URL"},
 		{[]string{"api", "--snapshot", "missing.json"}, 1, "--snapshot: open missing.json"},

@@ -7,27 +7,38 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/net/websocket"
 )
 
-// exec returns a command's output on both streams, followed by its failure if it fails.
-func (c cluster) exec(pod string, argv ...string) string {
+// connect opens an exec, whose messages each start with the number of their stream.
+func (c cluster) connect(pod, query string) *websocket.Conn {
 	c.Helper()
 	server := httptest.NewServer(c.api)
-	defer server.Close()
-	query := url.Values{"command": argv, "stdout": {"true"}, "stderr": {"true"}}
-	conn, err := websocket.Dial("ws"+strings.TrimPrefix(server.URL, "http")+v1+"pods/"+pod+"/exec?"+query.Encode(), "channel.k8s.io", server.URL)
+	c.Cleanup(server.Close)
+	conn, err := websocket.Dial("ws"+strings.TrimPrefix(server.URL, "http")+v1+"pods/"+pod+"/exec?"+query, "channel.k8s.io", server.URL)
 	if err != nil {
 		c.Fatal(err)
 	}
-	defer conn.Close()
+	c.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+// readUpTo returns the output until it has this ending, or all of it.
+func readUpTo(conn *websocket.Conn, ending string) string {
 	var output, message []byte
-	for websocket.Message.Receive(conn, &message) == nil {
+	for !strings.HasSuffix(string(output), ending) && websocket.Message.Receive(conn, &message) == nil {
 		output = append(output, message[1:]...)
 	}
-	c.settle()
 	return string(output)
+}
+
+// exec returns a command's output on both streams, followed by its failure if it fails.
+func (c cluster) exec(pod string, argv ...string) string {
+	c.Helper()
+	defer c.settle()
+	return readUpTo(c.connect(pod, url.Values{"command": argv, "stdout": {"true"}, "stderr": {"true"}}.Encode()), "\x00")
 }
 
 func (c cluster) expectExec(pod, script, want string) {
@@ -126,6 +137,30 @@ func TestExecSaysWhatASimulatedContainerLacks(t *testing.T) {
 	} {
 		if got := c.exec("p", test[1:]...); !strings.Contains(got, test[0]) {
 			t.Errorf("%v gives %q", test[1:], got)
+		}
+	}
+}
+
+func TestAShellOnATerminalPromptsAndTakesCtrlC(t *testing.T) {
+	c := startAll(t)
+	c.pod("p", "", oneContainer)
+	conn := c.connect("p", "command=sh&stdin=true&stdout=true&tty=true")
+	if err := conn.SetDeadline(time.Now().Add(time.Minute)); err != nil {
+		t.Fatal(err)
+	}
+	for _, turn := range [][2]string{
+		{"", "/ # "},
+		{"cd /tmx\x7fp\r", "cd /tmx\b \bp\r\n/tmp # "},
+		{"if true\r", "if true\r\n> "},
+		{"then echo $((6 * 7)); sleep 1d; fi\r", "then echo $((6 * 7)); sleep 1d; fi\r\n42\r\n"},
+		{"\x03", "^C\r\n/tmp # "},
+		{"exit 3\r", "exit 3\r\ncommand terminated with non-zero exit code: command terminated with exit code 3"},
+	} {
+		if err := websocket.Message.Send(conn, []byte("\x00"+turn[0])); err != nil {
+			t.Fatal(err)
+		}
+		if got := readUpTo(conn, turn[1]); got != turn[1] {
+			t.Fatalf("%q is answered with %q", turn[0], got)
 		}
 	}
 }
