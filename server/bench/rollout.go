@@ -145,4 +145,3 @@ func deployment(name, nodeLabel string, replicas int) string {
 	return fmt.Sprintf(`{"metadata":{"name":%q},"spec":{"replicas":%d,"selector":{"matchLabels":{"app":%[1]q}},"template":{"metadata":{"labels":{"app":%[1]q}},`+
 		`"spec":{"nodeSelector":{"bench":%[3]q},"containers":[{"name":"web","image":"nginx:1.27","resources":{"requests":{"cpu":"50m"}}}]}}}}`, name, replicas, nodeLabel)
 }
-

@@ -94,7 +94,7 @@ func (p *player) do(s step) (status int, err error) {
 	case s.mishap != "":
 		return p.befall(s)
 	case s.kind == nodes:
-		for _, node := range strings.Fields(s.name) {
+		for node := range strings.FieldsSeq(s.name) {
 			if status, err = p.write(s.method, nodes.path("")+"/"+nodeName(p.seed, node), s.body); err != nil {
 				break
 			}

@@ -154,10 +154,11 @@ func merge(agreed, run []history) (merged []history, err error) {
 
 // departure describes the first look at which a run of the same steps differs from the record, or is empty.
 func departure(record, run history) string {
-	story := fmt.Sprintf("history %d\n", record.seed)
+	var story strings.Builder
+	fmt.Fprintln(&story, "history", record.seed)
 	for i, want := range record.steps {
 		got := run.steps[i]
-		if story += "  " + want.step + "\n"; want.isCut {
+		if fmt.Fprintln(&story, " ", want.step); want.isCut {
 			got = got.cut()
 		}
 		for turn := range min(len(want.looks), len(got.looks)) {
@@ -168,11 +169,11 @@ func departure(record, run history) string {
 				}
 			}
 			if found.Len() > 0 {
-				return fmt.Sprintf("%sdiffers at look %d after that step:\n%s", story, turn+1, &found)
+				return fmt.Sprintf("%sdiffers at look %d after that step:\n%s", &story, turn+1, &found)
 			}
 		}
 		if len(want.looks) != len(got.looks) {
-			return fmt.Sprintf("%stakes %d turns for that step, and not %d\n", story, len(got.looks), len(want.looks))
+			return fmt.Sprintf("%stakes %d turns for that step, and not %d\n", &story, len(got.looks), len(want.looks))
 		}
 	}
 	return ""
