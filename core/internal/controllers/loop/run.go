@@ -75,7 +75,7 @@ func (r *Run) Reached(due time.Time) bool {
 // Spent reports whether the sync has written its share, and if so has the key synced again. The share grows
 // with the number of objects that the sync had to read, so that reading stays a fixed part of the whole work.
 func (r *Run) Spent(read int) bool {
-	const readsForEachWrite = 200
+	const readsForEachWrite = 64
 	if int(r.View().Revision-r.loop.view.Revision) < max(batchChanges, read/readsForEachWrite) {
 		return false
 	}
