@@ -124,11 +124,11 @@ func TestAJobEndsAsItsScriptDoes(t *testing.T) {
 }
 
 func TestInitContainersRunInTurn(t *testing.T) {
-	const shared = "volumeMounts: [{name: work, mountPath: /work}]"
+	const shared = "volumeMounts: [{name: data, mountPath: /data}]"
 	c := startAll(t)
-	c.pod("p", "", fmt.Sprintf(`volumes: [{name: work, emptyDir: {}}], containers: [{name: c, %s, %[4]s}],
+	c.pod("p", "", fmt.Sprintf(`volumes: [{name: data, emptyDir: {}}], containers: [{name: c, %s, %[4]s}],
 		initContainers: [{name: first, %[2]s, %[4]s}, {name: second, %[3]s, %[4]s}]`,
-		sh("tail -f /work/f"), sh("sleep 10; echo first > /work/f"), sh("[ -f /work/tried ] && echo second >> /work/f || ! touch /work/tried"), shared))
+		sh("tail -f /data/f"), sh("sleep 10; echo first > /data/f"), sh("[ -f /data/tried ] && echo second >> /data/f || ! touch /data/tried"), shared))
 	c.expect(v1+"pods/p", "{.status.phase} "+waiting, "Pending PodInitializing")
 	c.advance("10s")
 	c.expect(v1+"pods/p", "{.status.phase} {.status.initContainerStatuses[*].restartCount}", "Running 0 1")
@@ -158,10 +158,10 @@ func TestWhatNeedsTheImageIsNotRun(t *testing.T) {
 	c.expect(v1+"pods/hook", exitCode, "Succeeded 0")
 
 	// What a program that was not run might have written is not known to be missing.
-	const shared = "volumeMounts: [{name: work, mountPath: /work}]"
-	for name, writer := range map[string]string{"unseen": "wget -O /work/page web", "stopped": "cp /etc/passwd /work/page"} {
-		c.pod(name, "", fmt.Sprintf("volumes: [{name: work, emptyDir: {}}], initContainers: [{name: init, %s, %s}], containers: [{name: c, %s, %[2]s}]",
-			sh(writer), shared, sh("cat /work/page")))
+	const shared = "volumeMounts: [{name: data, mountPath: /data}]"
+	for name, writer := range map[string]string{"unseen": "wget -O /data/page web", "stopped": "cp /etc/passwd /data/page"} {
+		c.pod(name, "", fmt.Sprintf("volumes: [{name: data, emptyDir: {}}], initContainers: [{name: init, %s, %s}], containers: [{name: c, %s, %[2]s}]",
+			sh(writer), shared, sh("cat /data/page")))
 		c.expect(v1+"pods/"+name, restartCount+" "+isReady, "0 true")
 	}
 }
@@ -222,12 +222,12 @@ func TestAPodEndsOnceItsSidecarHasStopped(t *testing.T) {
 }
 
 func TestAClusterThatIsOpenedAgainHasTheSameLogs(t *testing.T) {
-	const shared = "volumeMounts: [{name: work, mountPath: /work}]"
+	const shared = "volumeMounts: [{name: data, mountPath: /data}]"
 	c := startAll(t)
 	c.script("ended", "Never", "echo $RANDOM; sleep 3; date", "")
 	c.script("looping", "Always", "date; sleep 4; exit 1", "")
-	c.pod("running", "", fmt.Sprintf("volumes: [{name: work, emptyDir: {}}], initContainers: [{name: init, %s, %s}], containers: [{name: c, %s, %[2]s}]",
-		sh("sleep 0.5; date > /work/f"), shared, sh("while cat /work/f; do date; sleep 7; done")))
+	c.pod("running", "", fmt.Sprintf("volumes: [{name: data, emptyDir: {}}], initContainers: [{name: init, %s, %s}], containers: [{name: c, %s, %[2]s}]",
+		sh("sleep 0.5; date > /data/f"), shared, sh("while cat /data/f; do date; sleep 7; done")))
 	c.advance("30s")
 	again := c.restart()
 	for range 2 {
@@ -242,10 +242,10 @@ func TestAClusterThatIsOpenedAgainHasTheSameLogs(t *testing.T) {
 }
 
 func TestAScriptRunsOnceThoughItsPodsStatusIsReviewed(t *testing.T) {
-	const shared = "volumeMounts: [{name: work, mountPath: /work}]"
+	const shared = "volumeMounts: [{name: data, mountPath: /data}]"
 	c := startReviewed(t, "pods/status", func(*admissionv1.AdmissionRequest) bool { return true })
-	c.pod("p", "", fmt.Sprintf("volumes: [{name: work, emptyDir: {}}], initContainers: [{name: init, %s, %s}], containers: [{name: c, %s, %[2]s}]",
-		sh("echo init >> /work/f"), shared, sh("echo run >> /work/f; cat /work/f; sleep 5; exit 1")))
+	c.pod("p", "", fmt.Sprintf("volumes: [{name: data, emptyDir: {}}], initContainers: [{name: init, %s, %s}], containers: [{name: c, %s, %[2]s}]",
+		sh("echo init >> /data/f"), shared, sh("echo run >> /data/f; cat /data/f; sleep 5; exit 1")))
 	c.advance("21s")
 	c.expectLog("p?container=c", "init\nrun\nrun\nrun\n")
 }
