@@ -22,6 +22,8 @@ type journal struct {
 	database safejs.Value
 	// reserved is whether the reserve is known to be stored.
 	reserved bool
+	// deleting holds the keys of records that count as deleted, and are still stored.
+	deleting []string
 }
 
 func (j *journal) Load(context.Context) (map[string][]byte, error) {
@@ -44,7 +46,7 @@ func (j *journal) Load(context.Context) (map[string][]byte, error) {
 		}
 		records[must(key.String())] = bytesOf(value)
 	}
-	return records, nil
+	return records, j.dropDeleted(records)
 }
 
 func (j *journal) Commit(_ context.Context, records map[string][]byte) error {
@@ -54,7 +56,7 @@ func (j *journal) Commit(_ context.Context, records map[string][]byte) error {
 	return j.write(records)
 }
 
-func (j *journal) write(records map[string][]byte) error {
+func (j *journal) writeAtOnce(records map[string][]byte) error {
 	return j.transact(recordsStore, "readwrite", func(store safejs.Value) (err error) {
 		for key, value := range records {
 			if value == nil {

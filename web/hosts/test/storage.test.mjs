@@ -46,6 +46,33 @@ test("a database of version 1 opens", async (t) => {
   assert.equal((await pageFetch(page, "POST", configMaps, configMap("later"))).status, 201);
 });
 
+test("a deletion that was cut off between its two transactions is finished", async (t) => {
+  const page = await site.visit(t, "empty.html");
+  const key = "object/configmaps/default/greeting";
+  const records = [...sample.stores.records, { key: "deleting", base64: btoa(JSON.stringify([key])) }];
+  await store(page, { ...sample, stores: { ...sample.stores, records } });
+  await start(page);
+  assert.equal((await pageFetch(page, "GET", `${configMaps}/greeting`)).status, 404);
+  const left = (await dumpOf(page)).stores.records.filter((record) => [key, "deleting"].includes(record.key));
+  assert.deepEqual(left, []);
+});
+
+test("storage that is full of small objects can be reset", async (t) => {
+  const page = await site.visitOnDisk(t, "empty.html");
+  const session = await page.context().newCDPSession(page);
+  await session.send("Storage.overrideQuotaForOrigin", { origin: new URL(site.url).origin, quotaSize: 3_000_000 });
+  await start(page, "intercept", { controllers: "none" });
+  let status = 201;
+  for (let i = 0; status === 201; i++) {
+    const object = configMap(`n${i}`, { noise: randomBytes(20_000).toString("base64") });
+    ({ status } = await pageFetch(page, "POST", configMaps, object));
+  }
+  assert.equal(status, 507);
+  await page.evaluate(() => window.cluster.reset());
+  await stopWorkers(page);
+  assert.deepEqual(namesIn((await pageFetch(page, "GET", configMaps)).body), []);
+});
+
 const damaged = sample.stores.records.map(({ key }) => ({ key, base64: btoa("\0damaged") }));
 const unreadable = {
   "of a newer release": [{ ...sample, version: 2 }, /newer release.*version 2/],
