@@ -152,16 +152,16 @@ func TestSetupsAreFoundAsABrowserWould(t *testing.T) {
 
 func TestEachProblemNamesItsCause(t *testing.T) {
 	for cause, text := range map[string]string{
-		"none of the fields to show":       "# @show metadata.nmae\nGET /api/v1/namespaces/default",
-		"show names metadata.nmae":         "# @show kind metadata.nmae\nGET /api/v1/namespaces/default",
-		"show names items.spec.nodeNam,":   "# @show items.spec.nodeNam\nGET /api/v1/pods",
-		"show names metadata.labels.a":     "# @show kind metadata.labels.a\nGET /api/v1/namespaces?watch=1",
-		"is not an option":                 "# @expct 200\nGET /api",
-		"must be none, lifecycle, all or cloud":   "# @controllers some\nGET /api",
-		"fetches nothing from a network":   "# @setup https://example.com/a.yaml\nGET /api",
-		"the setup was refused: bad.yaml":  "# @setup bad.yaml\nGET /api",
-		"got 200 OK, but the page expects": "# @expect 404\nGET /api",
-		"does not know":                    "GET /api\n~~~\n~~~\n# Recorded answer v2: 200 OK",
+		"none of the fields to show":            "# @show metadata.nmae\nGET /api/v1/namespaces/default",
+		"show names metadata.nmae":              "# @show kind metadata.nmae\nGET /api/v1/namespaces/default",
+		"show names items.spec.nodeNam,":        "# @show items.spec.nodeNam\nGET /api/v1/pods",
+		"show names metadata.labels.a":          "# @show kind metadata.labels.a\nGET /api/v1/namespaces?watch=1",
+		"is not an option":                      "# @expct 200\nGET /api",
+		"must be none, lifecycle, all or cloud": "# @controllers some\nGET /api",
+		"fetches nothing from a network":        "# @setup https://example.com/a.yaml\nGET /api",
+		"the setup was refused: bad.yaml":       "# @setup bad.yaml\nGET /api",
+		"got 200 OK, but the page expects":      "# @expect 404\nGET /api",
+		"does not know":                         "GET /api\n~~~\n~~~\n# Recorded answer v2: 200 OK",
 	} {
 		t.Run(cause, func(t *testing.T) {
 			folder(t, map[string]string{"a.md": "\n~~~http\n" + text + "\n~~~\n", "bad.yaml": "kind: Nothing"})
