@@ -4,7 +4,9 @@ import type { WebhookCaller } from "../webhooks.ts";
 import { builtin, headersOf, type IncomingMessage } from "./builtins.ts";
 
 export const callAddress: WebhookCaller = async ({ url, headers, body, caBundle }, signal) => {
-  const options = { method: "POST", headers, ca: caBundle || undefined, rejectUnauthorized: true, signal };
+  // Each call has its own connection: Node would fail one on a kept connection that the webhook has just closed.
+  const connection = { agent: false, ca: caBundle || undefined, rejectUnauthorized: true };
+  const options = { method: "POST", headers, signal, ...connection };
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const fail = (error: Error) => reject(inGoWords(error));
     builtin("https").request(url, options, resolve).on("error", fail).end(body);
