@@ -8,7 +8,7 @@ import (
 )
 
 // The most that a first visit to the playground may download, in bytes.
-const gzipBudget, brotliBudget = 13_500_000, 9_300_000
+const gzipBudget, brotliBudget = 13_000_000, 9_000_000
 
 // CheckBudget prints the size of the download, and fails if that is too large. It is the project's check on itself,
 // so a build on a user's machine, whose Go may be another, does not make it.
@@ -21,7 +21,7 @@ func CheckBudget(site Files, log io.Writer) error {
 		if !built {
 			continue
 		}
-		fmt.Fprintf(log, "With %s the playground downloads at most %.2f MB; its budget is %.1f MB.\n", encoding.name, float64(size)/1e6, float64(encoding.budget)/1e6)
+		fmt.Fprintf(log, "With %s the playground downloads at most %.2f MB; its budget is %d MB.\n", encoding.name, float64(size)/1e6, encoding.budget/1e6)
 		if size > encoding.budget {
 			return fmt.Errorf("with %s the download is %d bytes over its budget", encoding.name, size-encoding.budget)
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheBudgetCountsEachFetchedFileOnce(t *testing.T) {
-	megabytes := func(count float64) []byte { return make([]byte, int(count*1000)*1000) }
+	megabytes := func(count int) []byte { return make([]byte, count*1_000_000) }
 	for _, c := range []struct {
 		name  string
 		extra build.Files
@@ -19,9 +19,9 @@ func TestTheBudgetCountsEachFetchedFileOnce(t *testing.T) {
 		{"at the budget", nil, ""},
 		{"a file that is not fetched", build.Files{"assets/openapi-v2-A.json.gz": megabytes(1)}, ""},
 		{"a file with no packed copy", build.Files{"index.html": {1}}, "with gzip the download is 1 bytes over"},
-		{"brotli", build.Files{"assets/engine-A.wasm.br": megabytes(9.3), "sw.js.br": {1, 2}}, "with brotli the download is 2 bytes over"},
+		{"brotli", build.Files{"assets/engine-A.wasm.br": megabytes(9), "sw.js.br": {1, 2}}, "with brotli the download is 2 bytes over"},
 	} {
-		site := build.Files{"assets/engine-A.wasm.gz": megabytes(12.5), "sw.js": megabytes(3), "sw.js.gz": megabytes(1)}
+		site := build.Files{"assets/engine-A.wasm.gz": megabytes(12), "sw.js": megabytes(3), "sw.js.gz": megabytes(1)}
 		maps.Copy(site, c.extra)
 		if err := build.CheckBudget(site, io.Discard); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.name, err, c.want)

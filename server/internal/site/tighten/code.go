@@ -1,9 +1,10 @@
 package tighten
 
+import "slices"
+
 // A Go function takes the number of the block to start in, and returns 1 if the goroutine is to be switched. It keeps
 // a copy of the stack pointer in its first local.
 const (
-	goFunctionType    = 0
 	localPC, localSP  = 0, 1
 	globalSP, globalG = 0, 2
 )
@@ -30,10 +31,14 @@ func (m *Module) Code() {
 		var known bool
 		if code, known = decode(code[:0], r); known && code[0] == getGlobalSP && code[1] == setSP {
 			better = directReturns(foldOffsets(rules.apply(better[:0], directJumps(code))))
-			locals := len(body) - len(r)
-			m.bodies[i] = encode(body[:locals:locals], better)
+			locals := slices.Clone(body[:len(body)-len(r)])
+			if split := splitReturnAddresses(better, push); split != nil {
+				better = split
+				locals[1]++ // The count of the first group, which has the stack pointer's copy alone.
+			}
+			m.bodies[i] = encode(locals, better)
 		}
 	}
-	m.addItem(sectionFunction, []byte{goFunctionType})
+	m.addItem(sectionFunction, appendUnsigned(nil, m.addItem(sectionType, []byte(pushType))))
 	m.bodies = append(m.bodies, pushBody)
 }

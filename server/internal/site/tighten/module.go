@@ -9,6 +9,7 @@ import (
 
 const (
 	sectionCustom   = 0
+	sectionType     = 1
 	sectionImport   = 2
 	sectionFunction = 3
 	sectionMemory   = 5
@@ -84,11 +85,12 @@ func (m *Module) Bytes() []byte {
 	return program
 }
 
-// addItem appends to a section that is a count and that many items.
-func (m *Module) addItem(section int, item []byte) {
+// addItem appends to a section that is a count and that many items, and returns the item's index.
+func (m *Module) addItem(section int, item []byte) int {
 	items := reader(m.sections[section])
 	count := items.unsigned()
 	m.sections[section] = slices.Concat(appendUnsigned(nil, count+1), items, item)
+	return count
 }
 
 // bodyOf encodes a function that has no locals but its parameters.

@@ -18,11 +18,6 @@ func to(code ...instruction) func([]instruction) []instruction {
 	return func([]instruction) []instruction { return append([]instruction{}, code...) }
 }
 
-// pushBody is a function that puts its argument on Go's stack as a return address, and returns the callee's first block.
-var pushBody = bodyOf(
-	getGlobalSP, with(opI32Const, 8), op(opI32Sub), setGlobalSP,
-	getGlobalSP, with(opLocalGet, 0), op(opExtendU), op(opI64Store), with(opI32Const, 0))
-
 // rules holds the rules by the last opcode of their patterns.
 type rules [256][]rule
 
@@ -39,7 +34,8 @@ func newRules(push int64) *rules {
 			return list(wrapped(run[1]), op(opI32Add))
 		}},
 
-		// A call. The local copy of the stack pointer is read again after it, so it need not be kept up.
+		// A call, which splitReturnAddresses completes. The local copy of the stack pointer is read again after it, so it
+		// need not be kept up.
 		{
 			list(getSP, with(opI32Const, 8), op(opI32Sub), teeSP, setGlobalSP, getSP, some(opI64Const), op(opI64Store),
 				with(opI32Const, 0), some(opCall), getGlobalSP, setSP),
