@@ -2,12 +2,14 @@ package clients
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"net/http"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/remotecommand"
@@ -19,6 +21,11 @@ func startWeb(t *testing.T) shell {
 	t.Helper()
 	s := newShell(t)
 	s.run("kubectl run web --image nginx --env GREETING=hello")
+	// A running Pod with no controller would keep a later test from draining the Node.
+	t.Cleanup(func() {
+		pods := kubernetes.NewForConfigOrDie(config).CoreV1().Pods(s.namespace)
+		must(t, pods.Delete(context.Background(), "web", *metav1.NewDeleteOptions(0)))
+	})
 	s.run("kubectl wait --for condition=Ready pod/web")
 	return s
 }
