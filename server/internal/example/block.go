@@ -4,6 +4,7 @@
 package example
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -13,7 +14,10 @@ import (
 )
 
 // OptionNames are what an author can say about an example: as attributes, or in "# @name value" lines.
-var OptionNames = []string{"expect", "show", "setup", "cluster", "controllers", "name", "skip"}
+var OptionNames = slices.Concat(exampleOptions, []string{"exit", "file", "mirror", "check", "solution"})
+
+// exampleOptions make an example of any block that a selector chose. The others count only on a page with commands.
+var exampleOptions = []string{"expect", "show", "setup", "cluster", "controllers", "name", "skip"}
 
 // Then parts the setups of an example that are applied in one request from those of the next.
 const Then = "then"
@@ -32,9 +36,23 @@ type Request struct {
 
 // Block is one example.
 type Block struct {
-	// Request is nil when the block holds manifests.
+	// Request is nil when the block holds manifests, commands or a file.
 	Request *Request `json:"request,omitempty"`
 	Body    string   `json:"body,omitempty"`
+	// File is the name under which Body is written.
+	File string `json:"file,omitempty"`
+	// Commands is nil unless the block is for the shell.
+	Commands []Command `json:"commands,omitempty"`
+	// Prompts says that each command has one.
+	Prompts bool `json:"prompts,omitempty"`
+	// Exit is the status that the last command is meant to have, if the author gave one.
+	Exit string `json:"exit,omitempty"`
+	// Mirror has words of the form PREFIX=FOLDER.
+	Mirror []string `json:"mirror,omitempty"`
+	// Check and Solution mark the blocks of an exercise. Task is what a reader sees in place of the check.
+	Check    bool   `json:"check,omitempty"`
+	Task     string `json:"task,omitempty"`
+	Solution bool   `json:"solution,omitempty"`
 	// Expect is the status that the example is meant to get, or 0 for any success.
 	Expect      int      `json:"expect,omitempty"`
 	Show        []string `json:"show,omitempty"`
@@ -56,6 +74,8 @@ var (
 	origin      = regexp.MustCompile(`^(?:https?://[^/]*|\{\{[\w-]+\}\})`)
 	apiPath     = regexp.MustCompile(`^/(?:api/v1|api/?(?:\?|$)|(?:apis|openapi|version|healthz|livez|readyz|_kubepen)(?:[/?]|$))`)
 	statusCode  = regexp.MustCompile(`^[1-5]\d\d(?: |$)`)
+	exitStatus  = regexp.MustCompile(`^(?:1?\d?\d|2[0-4]\d|25[0-5])$`)
+	mirrorWord  = regexp.MustCompile(`^https?://[^=]+=.`)
 	markerLine  = regexp.MustCompile(`^(?:---(?:[ \t]+#.*|[ \t]*)|%YAML .*)$`)
 	yamlKey     = regexp.MustCompile(`^["']?[\w-]+["']?[ \t]*:`)
 	flowStart   = regexp.MustCompile(`^[ \t]*(?:\{(?:[^{%]|$)|\[[ \t]*(?:\{|$))`)
@@ -101,19 +121,24 @@ func split(text string) (top, rest []string) {
 }
 
 // HasOptions says whether a comment at the top of a block names an option.
-func HasOptions(text string) bool {
+func HasOptions(text string) bool { return hasOption(text, exampleOptions) }
+
+func hasOption(text string, names []string) bool {
 	top, _ := split(text)
 	return slices.ContainsFunc(top, func(line string) bool {
 		match := optionLine.FindStringSubmatch(line)
-		return match != nil && slices.Contains(OptionNames, match[1])
+		return match != nil && slices.Contains(names, match[1])
 	})
 }
 
 // LooksLikeExample says whether a block that only a selector chose is meant for a cluster.
-func LooksLikeExample(text string) bool {
+func LooksLikeExample(text string) bool { return HasOptions(text) || isForCluster(text) }
+
+// isForCluster says whether a block holds a request for a Kubernetes path, or whole manifests.
+func isForCluster(text string) bool {
 	_, rest := split(text)
-	if HasOptions(text) || len(rest) == 0 {
-		return HasOptions(text)
+	if len(rest) == 0 {
+		return false
 	}
 	if match := requestLine.FindStringSubmatch(rest[0]); match != nil {
 		return apiPath.MatchString(origin.ReplaceAllString(match[2], ""))
@@ -131,8 +156,8 @@ func LooksLikeExample(text string) bool {
 	return len(keys) == 2
 }
 
-// Read reads a tidy block. Later attributes override earlier ones and comments override both, but setups add up.
-func Read(text string, attributes ...Attributes) Block {
+// readOptions reads the comments at the top of a block, after its attributes.
+func readOptions(top []string, attributes []Attributes) Block {
 	var block Block
 	for _, given := range attributes {
 		for _, name := range OptionNames {
@@ -141,7 +166,6 @@ func Read(text string, attributes ...Attributes) Block {
 			}
 		}
 	}
-	top, rest := split(text)
 	for _, line := range top {
 		if match := optionLine.FindStringSubmatch(line); match != nil {
 			block.set(match[1], match[2])
@@ -149,6 +173,30 @@ func Read(text string, attributes ...Attributes) Block {
 	}
 	if !slices.Contains([]string{"", "none", "lifecycle", "all", "cloud"}, block.Controllers) {
 		block.fail(`controllers is "%s", but must be none, lifecycle, all or cloud`, block.Controllers)
+	}
+	return block
+}
+
+// joinPage puts a step that names no cluster in the one that the page's steps share.
+func (b *Block) joinPage() { b.Cluster = cmp.Or(b.Cluster, "page") }
+
+// Read reads a tidy block that is a request, manifests or a file. Later attributes override earlier ones and comments
+// override both, but setups and mirrors add up.
+func Read(text string, attributes ...Attributes) Block {
+	top, rest := split(text)
+	block := readOptions(top, attributes)
+	switch {
+	case block.Exit != "":
+		block.fail("exit is only for a block of commands")
+	case block.Check:
+		block.fail("check is only for a block of commands")
+	case block.Solution:
+		block.fail("solution is only for a block of commands")
+	}
+	if block.File != "" {
+		block.joinPage()
+		block.Body = strings.Join(slices.Concat(slices.DeleteFunc(top, optionLine.MatchString), rest), "\n") + "\n"
+		return block
 	}
 
 	if len(rest) == 0 {
@@ -184,6 +232,24 @@ func (b *Block) set(name, value string) {
 		b.Controllers = value
 	case "name":
 		b.Name = value
+	case "check":
+		b.Check, b.Task = true, value
+	case "solution":
+		b.Solution = true
+	case "file":
+		if b.File = value; value == "" {
+			b.fail("file needs a name, such as pod.yaml")
+		}
+	case "exit":
+		if b.Exit = value; !exitStatus.MatchString(value) {
+			b.fail(`exit is "%s", but must be a status from 0 to 255`, value)
+		}
+	case "mirror":
+		for _, word := range words(value) {
+			if b.Mirror = append(b.Mirror, word); !mirrorWord.MatchString(word) {
+				b.fail(`mirror is "%s", but must be like https://project.example/examples/=/examples/`, word)
+			}
+		}
 	case "expect":
 		if !statusCode.MatchString(value) {
 			b.fail(`expect is "%s", but must be a status code such as 201`, value)

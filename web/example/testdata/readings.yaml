@@ -93,7 +93,7 @@ blocks:
   - { name: only comments, text: "# nothing", fails: the block holds no request and no manifests }
   - name: an unknown option
     text: "# @expct 200\nGET /api"
-    fails: "@expct is not an option: use expect, show, setup, cluster, controllers, name, skip"
+    fails: "@expct is not an option: use expect, show, setup, cluster, controllers, name, skip, exit, file, mirror, check, solution"
   - { name: a status that is none, text: "# @expect ok\nGET /api", fails: 'expect is "ok", but must be a status code such as 201' }
   - { name: a mode that is none, text: "# @controllers some\nGET /api", fails: 'controllers is "some", but must be none, lifecycle, all or cloud' }
   - { name: a relative path, text: GET api/v1, fails: '"api/v1" is not a path such as /api/v1/pods' }
@@ -111,6 +111,106 @@ blocks:
     fails: the header impersonate-user cannot carry a control character, or a space at either end
   - { name: a GET with a body, text: "GET /api\n\n{}", fails: a GET request has no body }
   - { name: two requests, text: "GET /api\n\n###\nGET /apis", fails: "a block holds one request: give each its own block" }
+  - { name: an option of commands, text: "# @exit 1\nGET /api", fails: "exit is only for a block of commands" }
+
+  - name: a file loses its options, and keeps its other comments
+    text: "# @file config/pod.yaml\n# Why.\n---\nGET /api"
+    reads: { file: config/pod.yaml, cluster: page, body: "# Why.\n---\nGET /api\n" }
+  - name: a file that an attribute or a title names
+    attributes: { file: run.sh, cluster: a }
+    text: "#!/bin/sh"
+    reads: { file: run.sh, cluster: a, body: "#!/bin/sh\n" }
+  - { name: a file with no name, text: "# @file\na: b", fails: "file needs a name, such as pod.yaml" }
+
+# The text of a block of commands, and what it says. A command's line counts from 1 in the block.
+scripts:
+  - name: with no prompt the block is one script
+    text: "# Look.\nkubectl get pods\n\ncat <<EOF\n$ a\n> b\nEOF"
+    reads:
+      cluster: page
+      commands: [{ line: 1, script: "# Look.\nkubectl get pods\n\ncat <<EOF\n$ a\n> b\nEOF" }]
+
+  - name: options
+    attributes: { cluster: a, mirror: "https://a.example/x/=/x/" }
+    text: "# @exit 1\n# @mirror https://b.example/=../b\nfalse"
+    reads:
+      cluster: a
+      exit: "1"
+      mirror: ["https://a.example/x/=/x/", "https://b.example/=../b"]
+      commands: [{ line: 1, script: "# @exit 1\n# @mirror https://b.example/=../b\nfalse" }]
+
+  - name: prompts, each with its output
+    text: "# @exit 0\n$ cd a\n$ ls\n  one\n\n$HOME\n\n# Then:\n$ pwd\n/a\n$"
+    reads:
+      cluster: page
+      exit: "0"
+      prompts: true
+      commands:
+        - { line: 2, script: cd a }
+        - { line: 3, script: ls, output: "  one\n\n$HOME" }
+        - { line: 9, script: pwd, output: /a }
+
+  - name: a line goes on after a backslash, a pipe, && and ||
+    text: "$ echo a \\\n  b |\n  cat &&\n> true ||\n  false\na b\n$ echo \\\\\n\\"
+    reads:
+      cluster: page
+      prompts: true
+      commands:
+        - { line: 1, script: "echo a \\\n  b |\n  cat &&\ntrue ||\n  false", output: a b }
+        - { line: 7, script: "echo \\\\", output: "\\" }
+
+  - name: a second prompt goes on with the command, until output starts
+    text: "$ for n in 1 2; do\n>   echo $n\n>\n> done\n1\n> 2"
+    reads:
+      cluster: page
+      prompts: true
+      commands: [{ line: 1, script: "for n in 1 2; do\n  echo $n\n\ndone", output: "1\n> 2" }]
+
+  - name: an open quote goes on, but not one in a comment or in other quotes
+    text: "$ echo '{\n\"a\": 1}' \"it's\" \\' # don't |\nout\n$ echo \"a\n$ b\"\nout"
+    reads:
+      cluster: page
+      prompts: true
+      commands:
+        - { line: 1, script: "echo '{\n\"a\": 1}' \"it's\" \\' # don't |", output: out }
+        - { line: 4, script: "echo \"a\n$ b\"", output: out }
+
+  - name: a here-document is taken as it is
+    text: "$ cat <<'EOF' | \\\n  cat\na: it's\n$ b\n> c\n\nEOF\nout\n$ cat <<< a\na\n$ echo '<<b'\n<<b"
+    reads:
+      cluster: page
+      prompts: true
+      commands:
+        - { line: 1, script: "cat <<'EOF' | \\\n  cat\na: it's\n$ b\n> c\n\nEOF", output: out }
+        - { line: 9, script: cat <<< a, output: a }
+        - { line: 11, script: "echo '<<b'", output: "<<b" }
+
+  - name: unless its first line has the second prompt
+    text: "$ cat <<-END\n> a:\n>   b: c\n> \tEND\nout"
+    reads:
+      cluster: page
+      prompts: true
+      commands: [{ line: 1, script: "cat <<-END\na:\n  b: c\n\tEND", output: out }]
+
+  - name: a check runs in a subshell that stops at the first failure
+    text: "# @check The Pod runs.\nkubectl get pod a"
+    reads:
+      cluster: page
+      check: true
+      task: The Pod runs.
+      commands: [{ line: 1, script: "(set -e; # @check The Pod runs.\nkubectl get pod a\n)" }]
+  - name: a solution
+    attributes: { solution: "" }
+    text: kubectl run a --image=a
+    reads: { cluster: page, solution: true, commands: [{ line: 1, script: kubectl run a --image=a }] }
+
+  - { name: a check with prompts, text: "# @check\n$ true", fails: "a check is a script: write it with no prompts" }
+  - { name: a status that is none, text: "# @exit 256\ntrue", fails: 'exit is "256", but must be a status from 0 to 255' }
+  - { name: an option of requests, text: "# @expect 404\ntrue", fails: "expect is not for a block of commands" }
+  - { name: fields to show, text: "# @show a\ntrue", fails: "show is not for a block of commands" }
+  - name: a mirror with no folder
+    text: "# @mirror https://a.example/\ntrue"
+    fails: 'mirror is "https://a.example/", but must be like https://project.example/examples/=/examples/'
 
 # What `show` leaves of a value.
 shows:
@@ -217,3 +317,146 @@ pages:
       - { is: "apiVersion: v1\nkind: Table\n", recorded: "# Recorded answer v1: 200 OK" }
       - { is: "apiVersion: v1\nkind: Nested\n" }
       - { is: "apiVersion: v1\nkind: Breaks\na:\n  b: c\n" }
+
+# The steps of pages with commands. `shell` is the script tag's data-shell. `runs` has a block's scripts, and `output` is
+# the text of the later block that holds what they print.
+tutorials:
+  - name: without data-shell, commands are not examples, whatever the selector
+    selector: pre
+    html: |
+      <pre><code class="language-sh">kubectl get pods</code></pre>
+      <pre><code class="language-sh"># @skip
+      npm install</code></pre>
+      <pre title="pod.yaml"><code class="language-yaml">apiVersion: v1
+      kind: Pod</code></pre>
+      <pre><code class="language-js">// @file a.js
+      run()</code></pre>
+    examples:
+      - { is: "apiVersion: v1\nkind: Pod\n" }
+
+  - name: but the element and the options of commands make a step of one block
+    html: |
+      <pre><code class="language-sh">kubectl get pods</code></pre>
+      <kubepen-example cluster="a"><pre>$ ls</pre></kubepen-example>
+      <kubepen-example><pre><code class="language-bash">ls</code></pre><pre>a</pre></kubepen-example>
+      <kubepen-example><pre><code class="language-sh">GET /api</code></pre></kubepen-example>
+      <kubepen-example file="a.txt"><pre>a</pre></kubepen-example>
+      <kubepen-example check><pre>true</pre></kubepen-example>
+      <pre><code class="language-sh"># @exit 1
+      false</code></pre>
+    examples:
+      - { runs: [ls], cluster: a }
+      - { runs: [ls], cluster: page, output: a }
+      - { is: /api }
+      - { is: "a\n", file: a.txt, cluster: page }
+      - { runs: ["(set -e; true\n)"], cluster: page }
+      - { runs: ["# @exit 1\nfalse"], cluster: page }
+
+  - name: a page that never runs kubectl or Helm has no steps
+    shell: true
+    html: |
+      <pre><code class="language-sh">npm install kubectl-thing</code></pre>
+      <pre><code class="language-sh"># @skip
+      kubectl get pods</code></pre>
+      <pre title="a.json"><code class="language-json">{}</code></pre>
+
+  - name: a language, as each generator marks it
+    shell: true
+    html: |
+      <pre><code class="language-sh">a=$(helm list)</code></pre>
+      <div class="language-bash vp-adaptive-theme"><span class="lang">bash</span><pre><code>b</code></pre></div>
+      <pre class="prism-code language-shell"><code>c</code></pre>
+      <pre data-language="console"><code>d</code></pre>
+      <pre><code data-lang="zsh">e</code></pre>
+      <pre><code class="language-shell-session">f</code></pre>
+      <pre><code class="language-shellsession">g</code></pre>
+      <pre><code class="language-powershell">kubectl h</code></pre>
+      <pre><code>kubectl i</code></pre>
+      <pre><code class="language-text">$ j</code></pre>
+      <h2>Other</h2>
+      <pre><code>k</code></pre>
+    examples:
+      - { runs: ["a=$(helm list)"], cluster: page }
+      - { runs: [b], cluster: page }
+      - { runs: [c], cluster: page }
+      - { runs: [d], cluster: page }
+      - { runs: [e], cluster: page }
+      - { runs: [f], cluster: page }
+      - { runs: [g], cluster: page }
+      - { runs: [kubectl i], cluster: page }
+      - { runs: [j], cluster: page }
+
+  - name: a file's name, as each generator marks it
+    shell: true
+    selector: .language-yaml
+    html: |
+      <div class="highlight" title="hugo.yaml"><pre><code class="language-yaml">apiVersion: v1
+      kind: Pod</code></pre></div>
+      <div class="language-json highlight"><span class="filename">mkdocs.json</span><pre><code>b</code></pre></div>
+      <div class="language-sh"><div class="codeBlockTitle_Ktv7">bin/docusaurus.sh</div><div><pre>c</pre></div></div>
+      <figure><figcaption><span class="title">.starlight</span></figcaption><pre data-language="ini">d</pre></figure>
+      <pre><code class="language-yaml"># @file any
+      e</code></pre>
+      <div title="Not a file.yaml"><pre><code class="language-sh">kubectl get pods</code></pre></div>
+      <div title="two.txt"><pre><code class="language-js">f</code></pre><pre><code class="language-js">g</code></pre></div>
+    examples:
+      - { file: hugo.yaml, is: "apiVersion: v1\nkind: Pod\n", cluster: page }
+      - { file: mkdocs.json, is: "b\n", cluster: page }
+      - { file: bin/docusaurus.sh, is: "c\n", cluster: page }
+      - { file: .starlight, is: "d\n", cluster: page }
+      - { file: any, is: "e\n", cluster: page }
+      - { runs: [kubectl get pods], cluster: page }
+
+  - name: output in the next block
+    shell: true
+    selector: .language-yaml
+    html: |
+      <pre><code class="language-sh">kubectl a</code></pre>
+      <div class="language-text"><span class="lang">text</span><pre>plain, with nothing between</pre></div>
+      <ol><li><pre><code class="language-sh">kubectl b</code></pre>
+      You should <em>see</em>:<pre>plain, after a hint</pre></li></ol>
+      <pre><code class="language-console">$ kubectl c</code></pre>
+      <p>The output
+      is similar to this:</p>
+      <pre><code class="language-yaml">apiVersion: v1
+      kind: Pod</code></pre>
+      <pre><code class="language-sh">kubectl d</code></pre>
+      <p>The output shows a Pod.</p>
+      <pre><code class="language-shell">NAME READY</code></pre>
+      <pre>a second block</pre>
+    examples:
+      - { runs: [kubectl a], cluster: page, output: "plain, with nothing between" }
+      - { runs: [kubectl b], cluster: page, output: "plain, after a hint" }
+      - { runs: [kubectl c], cluster: page, output: "apiVersion: v1\nkind: Pod" }
+      - { runs: [kubectl d], cluster: page, output: NAME READY }
+
+  - name: what is not output
+    shell: true
+    html: |
+      <pre><code class="language-sh">kubectl a</code></pre>
+      <p>Add this line:</p><pre>no hint</pre>
+      <pre><code class="language-sh">kubectl b</code></pre>
+      <h3>The output is</h3><pre>under another heading</pre>
+      <pre><code class="language-sh">kubectl c</code></pre>
+      <p>See this manifest:</p><pre><code class="language-yaml">a: a hint is too little for a language</code></pre>
+      <pre><code class="language-sh">kubectl d</code></pre>
+      <p>The output is long. Shorten it:</p><pre><code class="language-sh">kubectl e | head</code></pre>
+      <pre># @skip
+      marked</pre>
+      <pre><code class="language-console">$ kubectl f
+      its own</code></pre>
+      <pre>after output</pre>
+      <pre><code class="language-sh"># @skip
+      kubectl g</code></pre>
+      <p>The output is:</p><pre><code class="language-sh">of a skipped block</code></pre>
+      <pre><code class="language-sh">kubectl h</code></pre>
+      <pre title="a.txt">a file</pre>
+    examples:
+      - { runs: [kubectl a], cluster: page }
+      - { runs: [kubectl b], cluster: page }
+      - { runs: [kubectl c], cluster: page }
+      - { runs: [kubectl d], cluster: page }
+      - { runs: [kubectl e | head], cluster: page }
+      - { runs: [kubectl f], cluster: page }
+      - { runs: [kubectl h], cluster: page }
+      - { file: a.txt, is: "a file\n", cluster: page }

@@ -1,0 +1,102 @@
+package example
+
+import (
+	"regexp"
+	"slices"
+)
+
+// This file decides which code blocks of a tutorial are commands, files and output.
+
+// Code is a code block, with what its page says around it.
+type Code struct {
+	// Text is tidy.
+	Text string
+	// Language is in lower case.
+	Language, Title string
+	// Attributes are those of the element whose first block this is, or nil.
+	Attributes Attributes
+	// Lead is the prose since the block before, with single spaces.
+	Lead string
+	// UnderHeading says that a heading stands between the block before and this one.
+	UnderHeading bool
+}
+
+// Role is what a block is to a tutorial.
+type Role int
+
+// A block with no role may still be a request or manifests.
+const (
+	NoRole Role = iota
+	Commands
+	File
+	// Output is that of the block before.
+	Output
+)
+
+var (
+	shellLanguage = regexp.MustCompile(`^(?:sh|bash|zsh|shell|shellscript|console|(?:sh|shell)-?session)$`)
+	plainLanguage = regexp.MustCompile(`^(?:|text|txt|plain|plaintext|none|output|fallback)$`)
+	commandStart  = regexp.MustCompile(`^(?:\$|kubectl|helm) `)
+	clusterTool   = regexp.MustCompile("(?m)(?:^|[|;&(`]|^\\$ |\\b(?:do|then) )[ \\t]*(?:kubectl|helm) ")
+	fileName      = regexp.MustCompile(`^[\w./-]*\.[A-Za-z]\w*$`)
+	outputHint    = regexp.MustCompile(`(?i)\b(?:output|result|respon[sd]|print|return|display|show|see\b|similar|reveal|error)`)
+	outputWords   = regexp.MustCompile(`(?i)\b(?:output|response|result)s?(?::$| (?:is|are|will|should|would|looks?|shows?|contains?|includes?|indicates?|reveals?|resembles?|displays?|similar|like)\b)`)
+)
+
+func (c Code) has(names ...string) bool {
+	return hasOption(c.Text, names) || slices.ContainsFunc(names, func(name string) bool {
+		_, ok := c.Attributes[name]
+		return ok
+	})
+}
+
+// FileName is the block's title, if that names a file.
+func (c Code) FileName() string { return fileName.FindString(c.Title) }
+
+func (c Code) isFile() bool { return c.has("file") || c.FileName() != "" }
+
+func (c Code) isMarked() bool { return c.has("exit", "mirror", "check", "solution") }
+
+func (c Code) startsWithCommand() bool {
+	_, rest := split(c.Text)
+	return len(rest) > 0 && commandStart.MatchString(rest[0])
+}
+
+func (c Code) isCommands() bool {
+	return !c.isFile() && !IsRecorded(c.Text) && !isForCluster(c.Text) && (shellLanguage.MatchString(c.Language) ||
+		plainLanguage.MatchString(c.Language) && (c.startsWithCommand() || c.isMarked()))
+}
+
+func (c Code) isOutputOf(before Code) bool {
+	if c.UnderHeading || c.Attributes != nil || c.isFile() || c.has(OptionNames...) || IsRecorded(c.Text) ||
+		c.startsWithCommand() || shellLanguage.MatchString(c.Language) && clusterTool.MatchString(c.Text) {
+		return false
+	}
+	block := ReadCommands(before.Text, before.Attributes)
+	if block.Check || slices.ContainsFunc(block.Commands, func(command Command) bool { return command.Output != "" }) {
+		return false
+	}
+	return outputWords.MatchString(c.Lead) || plainLanguage.MatchString(c.Language) && (c.Lead == "" || outputHint.MatchString(c.Lead))
+}
+
+// Roles gives the role of each block of a page. Without shell, only the commands that their author marked have one.
+func Roles(page []Code, shell bool) []Role {
+	roles := make([]Role, len(page))
+	isStep := func(c Code, all bool) bool { return c.isCommands() && (all || c.Attributes != nil || c.isMarked()) }
+	if !slices.ContainsFunc(page, func(c Code) bool {
+		return !c.has("skip") && isStep(c, shell && clusterTool.MatchString(c.Text))
+	}) {
+		return roles
+	}
+	for i, c := range page {
+		switch {
+		case i > 0 && roles[i-1] == Commands && c.isOutputOf(page[i-1]):
+			roles[i] = Output
+		case c.isFile():
+			roles[i] = File
+		case isStep(c, shell):
+			roles[i] = Commands
+		}
+	}
+	return roles
+}
