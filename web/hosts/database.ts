@@ -9,7 +9,7 @@ const reserveKey = "reserve";
 /** The stored cluster exists, and this release cannot use it. */
 export class UnreadableError extends Error {}
 
-function resultOf<T>(request: IDBRequest<T>): Promise<T> {
+export function resultOf<T>(request: IDBRequest<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     request.onsuccess = () => resolve(request.result);
     request.onerror = () => reject(request.error);

@@ -26,6 +26,8 @@ export interface CommandRequest {
   /** By their names in lower case. A repeated header is there once for each value. */
   headers: [name: string, value: string][];
   body: Bytes;
+  /** The same object as JSON, if the body is protobuf. */
+  json?: string;
   /** The answer's code, once its head has come, or 0 if none came. It is never rejected. */
   status: Promise<number>;
 }
@@ -70,6 +72,8 @@ export interface Ending {
   missing: Missing[];
   /** The shell's current folder. */
   folder: string;
+  /** What was typed into the job's terminal and read by no program. Its lines end with "\n". */
+  unread?: string;
 }
 
 export interface Job {
