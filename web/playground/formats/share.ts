@@ -1,15 +1,18 @@
 // Share links: `#share=VERSION.DATA`, where DATA is gzipped JSON in base64url. docs/playground.md has the format.
 
 import { isRecord } from "../../answers/diff.ts";
+import type { ShellFile } from "../../hosts/terminal/types.ts";
 import { type Draft, isDraft } from "../request/draft.ts";
 import { parseJson } from "./text.ts";
 
 export interface Shared {
   snapshot: unknown;
-  request: Draft;
+  request?: Draft;
   /** The fragment of the page that was open. */
   page: string;
   controllers?: string;
+  /** The terminal's, by their absolute paths. */
+  files?: ShellFile[];
 }
 
 const version = "1";
@@ -17,13 +20,28 @@ export const sharePrefix = "#share=";
 export const longestFragment = 65_536;
 const mostUnpackedBytes = 8 << 20;
 
+const toBase64 = (bytes: Uint8Array) => btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+const fromBase64 = (text: string) => Uint8Array.from(atob(text), (byte) => byte.charCodeAt(0));
+
+/** It throws for anything but a list of files. */
+function filesIn(list: unknown): ShellFile[] {
+  return (list as Record<string, unknown>[]).map(({ path, data, mode }) => {
+    if (typeof path !== "string") throw new TypeError();
+    return {
+      path,
+      data: typeof data === "string" ? fromBase64(data) : undefined,
+      mode: Number(mode) & 0o777 || undefined,
+    };
+  });
+}
+
 /** The fragment of a link, or undefined if what it would hold is past a limit. */
 export async function packShare(shared: Shared): Promise<string | undefined> {
-  const json = new Blob([JSON.stringify(shared)]);
+  const files = shared.files?.map(({ data, ...rest }) => ({ ...rest, data: data && toBase64(data) }));
+  const json = new Blob([JSON.stringify({ ...shared, files })]);
   if (json.size > mostUnpackedBytes) return undefined;
   const packed = await new Response(json.stream().pipeThrough(new CompressionStream("gzip"))).arrayBuffer();
-  const base64 = btoa(Array.from(new Uint8Array(packed), (byte) => String.fromCharCode(byte)).join(""));
-  const data = base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+  const data = toBase64(new Uint8Array(packed)).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
   const fragment = `${sharePrefix}${version}.${data}`;
   return fragment.length <= longestFragment ? fragment : undefined;
 }
@@ -48,19 +66,23 @@ export async function unpackShare(fragment: string): Promise<Shared> {
     },
   });
   let shared: unknown;
+  let files: ShellFile[] | undefined;
   try {
-    const packed = Uint8Array.from(atob(data.replaceAll("-", "+").replaceAll("_", "/")), (byte) => byte.charCodeAt(0));
+    const packed = fromBase64(data.replaceAll("-", "+").replaceAll("_", "/"));
     const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip")).pipeThrough(limit);
     shared = parseJson(await new Response(unpacked).text());
+    if (isRecord(shared) && shared.files) files = filesIn(shared.files);
   } catch {
     if (size <= mostUnpackedBytes) throw damaged;
     throw new Error(`This link unpacks to more than the limit of ${mostUnpackedBytes >> 20} MiB.`);
   }
-  if (!isRecord(shared) || !isRecord(shared.snapshot) || !isDraft(shared.request)) throw damaged;
+  if (!isRecord(shared) || !isRecord(shared.snapshot)) throw damaged;
   const { snapshot, request, page, controllers } = shared;
+  if (request !== undefined && !isDraft(request)) throw damaged;
   return {
     snapshot,
     request,
+    files,
     page: typeof page === "string" && page.startsWith("#/") ? page : "#/",
     controllers: typeof controllers === "string" ? controllers : undefined,
   };

@@ -31,7 +31,7 @@ session.addEventListener("replaced", () => {
 /** Starts the cluster. A link's request is only opened: nothing that a link holds is sent without a click. */
 export const start = () =>
   session.start(({ request, page }) => {
-    workbench.open(request);
+    if (request) workbench.open(request);
     if (location.hash.startsWith(sharePrefix)) history.replaceState(history.state, "", page);
     route.read();
   });
