@@ -19,6 +19,9 @@ var OptionNames = slices.Concat(exampleOptions, []string{"exit", "file", "mirror
 // exampleOptions make an example of any block that a selector chose. The others count only on a page with commands.
 var exampleOptions = []string{"expect", "show", "setup", "cluster", "controllers", "name", "skip"}
 
+// Modes are the values of the option controllers.
+var Modes = []string{"none", "lifecycle", "all", "cloud"}
+
 // Then parts the setups of an example that are applied in one request from those of the next.
 const Then = "then"
 
@@ -84,6 +87,9 @@ var (
 	blockHeader = regexp.MustCompile(`(?m)^["']?(apiVersion|kind)["']?[ \t]*:`)
 	plainText   = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 )
+
+// IsMirror says whether a word is of the form PREFIX=FOLDER.
+func IsMirror(word string) bool { return mirrorWord.MatchString(word) }
 
 func isBlank(line string) bool { return strings.Trim(line, " \t") == "" }
 
@@ -171,7 +177,7 @@ func readOptions(top []string, attributes []Attributes) Block {
 			block.set(match[1], match[2])
 		}
 	}
-	if !slices.Contains([]string{"", "none", "lifecycle", "all", "cloud"}, block.Controllers) {
+	if block.Controllers != "" && !slices.Contains(Modes, block.Controllers) {
 		block.fail(`controllers is "%s", but must be none, lifecycle, all or cloud`, block.Controllers)
 	}
 	return block
@@ -246,7 +252,7 @@ func (b *Block) set(name, value string) {
 		}
 	case "mirror":
 		for _, word := range words(value) {
-			if b.Mirror = append(b.Mirror, word); !mirrorWord.MatchString(word) {
+			if b.Mirror = append(b.Mirror, word); !IsMirror(word) {
 				b.fail(`mirror is "%s", but must be like https://project.example/examples/=/examples/`, word)
 			}
 		}

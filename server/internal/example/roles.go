@@ -39,8 +39,9 @@ var (
 	commandStart  = regexp.MustCompile(`^(?:\$|kubectl|helm) `)
 	clusterTool   = regexp.MustCompile("(?m)(?:^|[|;&(`]|^\\$ |\\b(?:do|then) )[ \\t]*(?:kubectl|helm) ")
 	fileName      = regexp.MustCompile(`^[\w./-]*\.[A-Za-z]\w*$`)
+	savedAs       = regexp.MustCompile(`\b(?:file (?:named|called)|[Ss]ave\b[^.:]{0,60} (?:as|to|in|into)(?: the file)?) ([\w./-]*\.[A-Za-z]\w*)(?:[ ,][^.]{0,80})?[.:]?$`)
 	outputHint    = regexp.MustCompile(`(?i)\b(?:output|result|respon[sd]|print|return|display|show|see\b|similar|reveal|error)`)
-	outputWords   = regexp.MustCompile(`(?i)\b(?:output|response|result)s?(?::$| (?:is|are|will|should|would|looks?|shows?|contains?|includes?|indicates?|reveals?|resembles?|displays?|similar|like)\b)`)
+	outputWords   = regexp.MustCompile(`(?i)\bin the output\b|\b(?:output|response|result)s?(?::$| (?:is|are|will|should|would|looks?|shows?|contains?|includes?|indicates?|reveals?|resembles?|displays?|similar|like)\b)`)
 )
 
 func (c Code) has(names ...string) bool {
@@ -50,8 +51,17 @@ func (c Code) has(names ...string) bool {
 	})
 }
 
-// FileName is the block's title, if that names a file.
-func (c Code) FileName() string { return fileName.FindString(c.Title) }
+// FileName is the name that the block's title gives it, or else the sentence before it.
+func (c Code) FileName() string {
+	if fileName.MatchString(c.Title) {
+		return c.Title
+	}
+	// Commands that follow such a sentence are what makes the file.
+	if match := savedAs.FindStringSubmatch(c.Lead); match != nil && !shellLanguage.MatchString(c.Language) && !c.startsWithCommand() {
+		return match[1]
+	}
+	return ""
+}
 
 func (c Code) isFile() bool { return c.has("file") || c.FileName() != "" }
 
@@ -81,7 +91,13 @@ func (c Code) isOutputOf(before Code) bool {
 
 // Roles gives the role of each block of a page. Without shell, only the commands that their author marked have one.
 func Roles(page []Code, shell bool) []Role {
-	roles := make([]Role, len(page))
+	roles, page := make([]Role, len(page)), slices.Clone(page)
+	for i := 1; i < len(page); i++ {
+		// Manifests that have an answer are applied, whatever their name.
+		if IsRecorded(page[i].Text) {
+			page[i-1].Title, page[i-1].Lead = "", ""
+		}
+	}
 	isStep := func(c Code, all bool) bool { return c.isCommands() && (all || c.Attributes != nil || c.isMarked()) }
 	if !slices.ContainsFunc(page, func(c Code) bool {
 		return !c.has("skip") && isStep(c, shell && clusterTool.MatchString(c.Text))

@@ -48,6 +48,9 @@ func Start(controllers string) (*Session, error) {
 	return &Session{cluster: cluster, answers: map[string]any{}}, nil
 }
 
+// ServeHTTP answers as the cluster does, for a shell.
+func (s *Session) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.cluster.ServeHTTP(w, r) }
+
 // Setup applies manifests, all or none.
 func (s *Session) Setup(ctx context.Context, files []manifests.File) (manifests.Result, error) {
 	return manifests.Apply(ctx, s.cluster, "", files)

@@ -18,6 +18,7 @@ var (
 	closingFence = regexp.MustCompile("^([ \t>]*)(```+|~~~+)[ \t]*$")
 	// Before the language may stand a directive of MyST, or a class of MkDocs.
 	languageName = regexp.MustCompile(`(?:\{(?:code|code-block|sourcecode)\}\W*|\.annotate\W+)?([\w-]+)`)
+	fenceTitle   = regexp.MustCompile(`\btitle=(?:"([^"]*)"|'([^']*)'|([^\s,}]+))`)
 	codeIndent   = regexp.MustCompile(`(?: {0,3}\t| {4})$`)
 	listMark     = regexp.MustCompile(`[^ \t>]`)
 )
@@ -100,12 +101,16 @@ func (r *rendering) renderCode(node ast.Node, source []byte) {
 		return
 	}
 	first, last := r.source.lineAt(lines.At(0).Start), r.source.lineAt(lines.At(lines.Len()-1).Start)
-	at, language := place{fence: "```"}, ""
+	at, language, title := place{fence: "```"}, "", ""
+	at.body = span{r.source.starts[first], r.source.starts[last] + len(r.source.line(last))}
 	if fenced, ok := node.(*ast.FencedCodeBlock); ok {
 		first = max(first-1, 0)
 		if fenced.Info != nil {
 			if match := languageName.FindSubmatch(fenced.Info.Value(source)); match != nil {
 				language = strings.ToLower(string(match[1]))
+			}
+			if match := fenceTitle.FindSubmatch(fenced.Info.Value(source)); match != nil {
+				title = string(bytes.Join(match[1:], nil))
 			}
 		}
 		if match := closingFence.FindStringSubmatch(r.source.line(last + 1)); match != nil {
@@ -115,13 +120,15 @@ func (r *rendering) renderCode(node ast.Node, source []byte) {
 		} else {
 			at.unclosed = true
 		}
+		at.bodyPrefix = at.prefix
 	} else {
 		before := r.source.text[r.source.starts[first]:lines.At(0).Start]
 		at.prefix = listMark.ReplaceAllString(codeIndent.ReplaceAllString(before, ""), " ")
+		at.bodyPrefix = listMark.ReplaceAllString(before, " ")
 	}
 	at.start, at.end = r.source.starts[first], r.source.starts[last]+len(r.source.line(last))
 	r.blocks[r.Len()] = at
-	r.WriteString(`<pre><code class="language-` + language + `">`)
+	r.WriteString(`<pre title="` + html.EscapeString(title) + `"><code class="language-` + language + `">`)
 	r.WriteString(html.EscapeString(string(lines.Value(source))))
 	r.WriteString("</code></pre>\n")
 }

@@ -21,6 +21,10 @@ type Script struct {
 	// Selector is nil when none is given.
 	Selector *string
 	Defaults example.Attributes
+	// Shell makes steps of the blocks of commands.
+	Shell bool
+	// GuessShell does so only in Markdown that shows no sign of being written for Kubepen.
+	GuessShell bool
 }
 
 // Page is a Markdown or HTML file.
@@ -31,6 +35,10 @@ type Page struct {
 	Mistakes []Mistake
 	// Skipped are in the order of the page.
 	Skipped []Skipped
+	// Guessed counts the steps that only GuessShell has made.
+	Guessed int
+	// HasRequests says that the page has a request or manifests to send, or would have without its commands.
+	HasRequests bool
 
 	passedOver []passedOver
 	source     *source
@@ -44,7 +52,7 @@ type Example struct {
 	example.Block
 	// Line is where its code block opens, counted from 1.
 	Line int
-	// Recorded is the text of its recorded answer, or "".
+	// Recorded is the text of its recorded answer, or of the block that holds its commands' output, or "".
 	Recorded string
 
 	at, recordedAt place
@@ -92,7 +100,10 @@ func Read(name string, saved []byte, script Script) (*Page, error) {
 	var own example.Attributes
 	for _, node := range page.tree.all("script") {
 		if src, _ := attribute(node, "src"); strings.Contains(src, elementName) {
-			own = attributesOf(node, "data-", "setup", "cluster", "controllers")
+			own = attributesOf(node, "data-", "setup", "cluster", "controllers", "mirror")
+			if _, ok := attribute(node, "data-shell"); ok {
+				script.Shell = true
+			}
 			if selector, ok := attribute(node, "data-selector"); ok {
 				script.Selector = &selector
 			}
@@ -103,7 +114,16 @@ func Read(name string, saved []byte, script Script) (*Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	page.find(whyNot, script.Defaults, own)
+	guesses := script.GuessShell && !script.Shell && page.isMarkdown && script.Selector == nil && own == nil &&
+		len(page.tree.all(elementName)) == 0
+	blocks := page.blocks()
+	steps := page.assignRoles(blocks, script.Shell || guesses)
+	if guesses {
+		page.Guessed = steps
+	}
+	// A tutorial shows many manifests that are only for reading, or that its commands apply.
+	manifestsNeedSign := steps > 0 && (script.Shell || guesses) && page.isMarkdown && script.Selector == nil
+	page.find(blocks, whyNot, manifestsNeedSign, script.Defaults, own)
 	page.findSkipped()
 	return page, nil
 }
@@ -112,8 +132,28 @@ func Read(name string, saved []byte, script Script) (*Page, error) {
 type block struct {
 	node *html.Node
 	text string
-	// recorded is the next block, when that is a recorded answer.
+	// recorded is the next block, when that is a recorded answer or this one's output.
 	recorded *block
+	role     example.Role
+	// file is the name that the page around the block gives it.
+	file string
+}
+
+// assignRoles finds a tutorial's commands, files and output, and counts the blocks of commands.
+func (p *Page) assignRoles(blocks []*block, shell bool) (steps int) {
+	codes := p.describe(blocks)
+	for i, role := range example.Roles(codes, shell) {
+		switch blocks[i].role = role; role {
+		case example.Commands:
+			blocks[i].recorded = nil
+			steps++
+		case example.File:
+			blocks[i].recorded, blocks[i].file = nil, codes[i].FileName()
+		case example.Output:
+			blocks[i-1].recorded = blocks[i]
+		}
+	}
+	return steps
 }
 
 // chooser gives the test for a block that has no element around it, which says why it is not an example, or "".
@@ -160,9 +200,12 @@ func (p *Page) blocks() []*block {
 	return blocks
 }
 
-func (p *Page) find(whyNot func(*block) string, defaults ...example.Attributes) {
+func (p *Page) find(blocks []*block, whyNot func(*block) string, manifestsNeedSign bool, defaults ...example.Attributes) {
 	claimed := map[*html.Node]bool{}
-	for _, block := range p.blocks() {
+	for _, block := range blocks {
+		if block.role == example.Output {
+			continue
+		}
 		element := closest(block.node, is(elementName))
 		if example.IsRecorded(block.text) {
 			if !claimed[block.node] {
@@ -174,17 +217,29 @@ func (p *Page) find(whyNot func(*block) string, defaults ...example.Attributes) 
 			p.skip(block, "only the first block of a <kubepen-example> is run")
 			continue
 		}
-		if why := whyNot(block); element == nil && why != "" {
+		if why := whyNot(block); element == nil && block.role == example.NoRole && why != "" {
 			p.skip(block, why)
 			continue
 		}
-		attributes := slices.Clone(defaults)
+		attributes, read := slices.Clone(defaults), example.Read
+		if block.role == example.Commands {
+			read = example.ReadCommands
+		} else if block.file != "" {
+			attributes = append(attributes, example.Attributes{"file": block.file})
+		}
 		if element != nil {
 			claimed[element] = true
 			attributes = append(attributes, attributesOf(element, "", example.OptionNames...))
 		}
-		found := Example{Block: example.Read(block.text, attributes...), at: p.tree.placeOf(block.node)}
+		found := Example{Block: read(block.text, attributes...), at: p.tree.placeOf(block.node)}
 		found.Line = p.lineOf(block.node)
+		if block.role == example.NoRole && !found.Skip {
+			p.HasRequests = true
+			if manifestsNeedSign && found.Request == nil && element == nil && block.recorded == nil && !example.HasOptions(block.text) {
+				p.skip(block, "the page is a tutorial in commands, and this manifest has no file name, option or recorded answer")
+				continue
+			}
+		}
 		if !utf8.ValidString(block.text) {
 			found.Error = "the example has bytes that are not UTF-8: save the page as UTF-8"
 		}

@@ -3,6 +3,7 @@ package pages_test
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -14,7 +15,7 @@ import (
 
 // readings are the cases that the element's test runs too.
 type readings struct {
-	Blocks []struct {
+	Blocks, Scripts []struct {
 		Name, Text, Fails     string
 		Attributes            example.Attributes
 		Answers, Reads, Sends map[string]any
@@ -24,7 +25,8 @@ type readings struct {
 		Show         []string
 		Value, Shown any
 	}
-	Pages []struct {
+	Pages, Tutorials []struct {
+		Shell                bool
 		Name, Selector, HTML string
 		Examples             []reading
 	}
@@ -32,6 +34,8 @@ type readings struct {
 
 type reading struct {
 	Is, Cluster, Recorded string
+	File, Output          string
+	Runs                  []string
 	Expect                int
 }
 
@@ -87,6 +91,18 @@ func TestBlocksReadAsInTheElement(t *testing.T) {
 	}
 }
 
+func TestCommandsReadAsInTheElement(t *testing.T) {
+	for _, c := range loadReadings(t).Scripts {
+		t.Run(c.Name, func(t *testing.T) {
+			block := example.ReadCommands(example.Tidy(c.Text), c.Attributes)
+			equal(t, c.Fails, block.Error)
+			if c.Reads != nil {
+				equal(t, asJSON(t, c.Reads), asJSON(t, block))
+			}
+		})
+	}
+}
+
 func TestFieldsAreShownAsInTheElement(t *testing.T) {
 	for _, c := range loadReadings(t).Shows {
 		t.Run(c.Name, func(t *testing.T) { equal(t, c.Shown, example.Shown(c.Value, c.Show)) })
@@ -94,9 +110,10 @@ func TestFieldsAreShownAsInTheElement(t *testing.T) {
 }
 
 func TestPagesReadAsInTheElement(t *testing.T) {
-	for _, c := range loadReadings(t).Pages {
+	cases := loadReadings(t)
+	for _, c := range slices.Concat(cases.Pages, cases.Tutorials) {
 		t.Run(c.Name, func(t *testing.T) {
-			page, err := pages.Read("page.html", []byte(c.HTML), pages.Script{Selector: &c.Selector})
+			page, err := pages.Read("page.html", []byte(c.HTML), pages.Script{Selector: &c.Selector, Shell: c.Shell})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -108,11 +125,14 @@ func TestPagesReadAsInTheElement(t *testing.T) {
 
 func readingsOf(page *pages.Page) (all []reading) {
 	for _, found := range page.Examples {
-		is := found.Body
+		next := reading{Is: found.Body, Cluster: found.Cluster, Recorded: found.Recorded, Expect: found.Expect, File: found.File}
 		if found.Request != nil {
-			is = found.Request.Target
+			next.Is = found.Request.Target
 		}
-		all = append(all, reading{is, found.Cluster, found.Recorded, found.Expect})
+		for _, command := range found.Commands {
+			next.Runs, next.Output, next.Recorded = append(next.Runs, command.Script), found.Recorded, ""
+		}
+		all = append(all, next)
 	}
 	return all
 }

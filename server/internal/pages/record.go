@@ -8,7 +8,9 @@ import (
 )
 
 // Record puts an answer's text after an example, in place of the one that is there. Bytes gives the result.
-func (p *Page) Record(found Example, text string) error {
+func (p *Page) Record(found Example, text string) error { return p.record(found, "yaml", text) }
+
+func (p *Page) record(found Example, language, text string) error {
 	at, replaces := found.at, found.Recorded != ""
 	if replaces {
 		at = found.recordedAt
@@ -19,14 +21,13 @@ func (p *Page) Record(found Example, text string) error {
 	text = strings.TrimRight(text, "\n")
 	var block, gap string
 	if at.fence != "" {
-		block, gap = fenced(text, at), "\n"+strings.TrimRight(at.prefix, " \t")+"\n"
+		block, gap = fenced(language, text, at), "\n"+strings.TrimRight(at.prefix, " \t")+"\n"
 	} else {
 		line := p.source.line(p.source.lineAt(at.start))
 		indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
-		block, gap = preformatted(text), "\n"+indent
-		if p.isMarkdown && !strings.HasPrefix(line, "<") {
-			// The tag is in a list or a quotation, which a new line would leave.
-			block, gap = strings.ReplaceAll(block, "\n", "&#10;"), ""
+		block = `<pre><code class="language-` + language + `">` + p.escaped(at, text) + "</code></pre>"
+		if !p.isInline(at) {
+			gap = "\n" + indent
 		}
 	}
 	if replaces {
@@ -40,35 +41,50 @@ func (p *Page) Record(found Example, text string) error {
 // Bytes gives the file with its recorded answers, in the encoding and line endings that it had.
 func (p *Page) Bytes() ([]byte, error) { return p.source.edited(p.edits) }
 
-func fenced(text string, at place) string {
-	fence := at.fence
+func fenced(language, text string, at place) string {
+	fence := fenceAround(text, at.fence)
+	return prefixed(fence+language+"\n"+text+"\n"+fence, at.prefix)
+}
+
+// fenceAround makes a fence longer until the text does not hold it.
+func fenceAround(text, fence string) string {
 	for strings.Contains(text, fence) {
 		fence += fence[:1]
 	}
-	lines := strings.Split(fence+"yaml\n"+text+"\n"+fence, "\n")
+	return fence
+}
+
+func prefixed(text, prefix string) string {
+	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		if lines[i] = at.prefix + line; line == "" {
-			lines[i] = strings.TrimRight(at.prefix, " \t")
+		if lines[i] = prefix + line; line == "" {
+			lines[i] = strings.TrimRight(prefix, " \t")
 		}
 	}
 	return strings.Join(lines, "\n")
 }
 
-// preformatted writes ASCII alone, which is right in whatever encoding the page declares, and no empty line,
+// isInline says that a block's tag is in a list or a quotation of Markdown, which a new line would leave.
+func (p *Page) isInline(at place) bool {
+	return p.isMarkdown && !strings.HasPrefix(p.source.line(p.source.lineAt(at.start)), "<")
+}
+
+// escaped writes ASCII alone, which is right in whatever encoding the page declares, and no empty line,
 // which would end a stretch of HTML in Markdown.
-func preformatted(text string) string {
+func (p *Page) escaped(at place, text string) string {
 	var escaped strings.Builder
+	isInline := p.isInline(at)
 	for i, r := range text {
 		switch {
 		case r == '&':
 			escaped.WriteString("&amp;")
 		case r == '<':
 			escaped.WriteString("&lt;")
-		case r >= utf8.RuneSelf || r == '\n' && i > 0 && text[i-1] == '\n':
+		case r >= utf8.RuneSelf || r == '\n' && (isInline || i > 0 && text[i-1] == '\n'):
 			fmt.Fprintf(&escaped, "&#%d;", r)
 		default:
 			escaped.WriteRune(r)
 		}
 	}
-	return `<pre><code class="language-yaml">` + escaped.String() + "</code></pre>"
+	return escaped.String()
 }

@@ -28,6 +28,9 @@ type place struct {
 	unclosed   bool
 	// fence is empty for HTML. In Markdown, prefix is what keeps a line in the block's list or quotation.
 	fence, prefix string
+	// In Markdown, body is the block's lines of code, and bodyPrefix is what a new one starts with.
+	body       span
+	bodyPrefix string
 }
 
 // tree is a page as a browser would parse it.

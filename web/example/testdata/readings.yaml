@@ -407,6 +407,22 @@ tutorials:
       - { file: any, is: "e\n", cluster: page }
       - { runs: [kubectl get pods], cluster: page }
 
+  - name: a file's name in the sentence before it
+    shell: true
+    selector: .language-yaml
+    html: |
+      <p>Create a file named <code>a.yaml</code> that has this content:</p><pre><code class="language-yaml">a</code></pre>
+      <p>Save the following manifest as <code>config/b.json</code>.</p><pre>b</pre>
+      <p>Make a file called c.txt:</p><pre><code class="language-sh">kubectl get pods > c.txt</code></pre>
+      <p>We had a file named d.yaml. Here is another:</p><pre><code class="language-yaml">d</code></pre>
+      <p>Save it to e.yaml:</p><pre title="f.yaml"><code class="language-yaml">apiVersion: v1
+      kind: Pod</code></pre><pre># Recorded answer v1: 200 OK</pre>
+    examples:
+      - { file: a.yaml, is: "a\n", cluster: page }
+      - { file: config/b.json, is: "b\n", cluster: page }
+      - { runs: [kubectl get pods > c.txt], cluster: page }
+      - { is: "apiVersion: v1\nkind: Pod\n", recorded: "# Recorded answer v1: 200 OK" }
+
   - name: output in the next block
     shell: true
     selector: .language-yaml
@@ -421,7 +437,7 @@ tutorials:
       <pre><code class="language-yaml">apiVersion: v1
       kind: Pod</code></pre>
       <pre><code class="language-sh">kubectl d</code></pre>
-      <p>The output shows a Pod.</p>
+      <p>In the output, there is a Pod.</p>
       <pre><code class="language-shell">NAME READY</code></pre>
       <pre>a second block</pre>
     examples:
