@@ -82,7 +82,9 @@ export class Prompt {
   /** What the reader was writing comes back afterwards. */
   run(script: string): Promise<Ending | undefined> {
     this.interrupt();
-    return this.#inTurn(async () => (await this.#ask(async () => true)) && this.#execute(plain(script).trimEnd()));
+    return this.#inTurn(
+      async () => (await this.#ask(async () => true as const)) && this.#execute(plain(script).trimEnd()),
+    );
   }
 
   /** Does the work after all that came before it, and then the keys that have come meanwhile. */
