@@ -14,6 +14,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/manifests"
 	"github.com/kubepen/kubepen/core/internal/metrics"
 	"github.com/kubepen/kubepen/core/internal/openapi"
+	"github.com/kubepen/kubepen/core/internal/overfetch"
 	"github.com/kubepen/kubepen/core/internal/requestlog"
 	"github.com/kubepen/kubepen/core/internal/resource"
 	"github.com/kubepen/kubepen/core/internal/samples"
@@ -51,5 +52,5 @@ func newHandler(options Options, state *store.Store, manager *controllers.Manage
 	})
 	// The request log is the first to decode a body, so the limits come before it.
 	measured := limits.CheckBodies(resource.BodyLimit, api.Fail, requests.Wrap(identity.Authorize(counts.Wrap(injector.Wrap(route)))))
-	return api.Frame(api.Prepare(identity.Authenticate(measured)))
+	return overfetch.Wrap(api.Frame(api.Prepare(identity.Authenticate(measured))))
 }
