@@ -16,7 +16,7 @@ import (
 )
 
 // hashedName matches the files that the site build names after their content.
-var hashedName = regexp.MustCompile(`(^|/)assets/[^/]+-[A-Z2-7]{8}\.(js|css|json|svg|wasm)(\.gz)?$`)
+var hashedName = regexp.MustCompile(`(^|/)assets/[^/]+-[A-Z2-7]{8}\.(js|css|json|svg|wasm)(\.gz|\.br)?$`)
 
 // mediaTypes are those on which the site depends. For others the system's own table serves, whatever it says.
 var mediaTypes = map[string]string{
@@ -28,6 +28,7 @@ var mediaTypes = map[string]string{
 	".svg":  "image/svg+xml",
 	".wasm": "application/wasm",
 	".gz":   "application/gzip",
+	".br":   "application/octet-stream",
 	".yaml": "application/yaml",
 	".yml":  "application/yaml",
 }

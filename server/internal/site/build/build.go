@@ -1,4 +1,4 @@
-// Package build makes the site from the module's source: the engine, the built-in API documents, and the scripts
+// Package build makes the site from the module's source: the engine, the terminal, the built-in API documents, and the scripts
 // and pages. Every file under assets/ is named after its content.
 package build
 
@@ -14,14 +14,16 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Options says what to build, and from where.
 type Options struct {
 	// Root is the module's folder, with its node_modules. The build keeps its work in .cache there.
 	Root string
-	// ReuseEngine takes the engine and the API documents of the last build.
-	ReuseEngine bool
+	// ReuseEngine takes the engine and the API documents of the last build, and ReuseTerminal its terminal.
+	ReuseEngine, ReuseTerminal bool
 	// Brotli adds a brotli copy of each file, for hosts that can set Content-Encoding.
 	Brotli bool
 	// Log is told of each long step.
@@ -45,8 +47,13 @@ func Site(ctx context.Context, options Options) (Files, error) {
 	if err := scripts.generateGo(); err != nil {
 		return nil, err
 	}
-	engine, err := buildEngine(scripts, options)
-	if err != nil {
+	// Linking, rewriting and compressing each use one core, and the other program's compiling takes the rest.
+	var engine engine
+	var terminal terminal
+	var both errgroup.Group
+	both.Go(func() (err error) { engine, err = buildEngine(scripts, options); return err })
+	both.Go(func() (err error) { terminal, err = buildTerminal(ctx, options); return err })
+	if err := both.Wait(); err != nil {
 		return nil, err
 	}
 	documents, err := buildDocuments(ctx, options)
@@ -59,10 +66,11 @@ func Site(ctx context.Context, options Options) (Files, error) {
 	if engine.brotli != nil {
 		site[strings.TrimSuffix(loaded["engine"], ".gz")+".br"] = engine.brotli
 	}
+	loaded["terminal"] = site.AddAsset("terminal.wasm.br", terminal.brotli)
 	for name, content := range documents {
 		loaded[name] = site.AddAsset(name, content)
 	}
-	if err := scripts.bundleAll(engine, loaded); err != nil {
+	if err := scripts.bundleAll(engine, terminal, loaded); err != nil {
 		return nil, err
 	}
 	if !options.ReuseEngine {
@@ -81,7 +89,7 @@ func Site(ctx context.Context, options Options) (Files, error) {
 // AddAsset adds a file under a path that changes with its content, and gives that path.
 func (f Files) AddAsset(name string, content []byte) string {
 	extension := path.Ext(name)
-	if extension == ".gz" {
+	if extension == ".gz" || extension == ".br" {
 		extension = path.Ext(strings.TrimSuffix(name, extension)) + extension
 	}
 	stem := strings.ReplaceAll(strings.TrimSuffix(name, extension), "/", "-")

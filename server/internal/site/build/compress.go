@@ -42,6 +42,14 @@ func tightlyGzipped(ctx context.Context, root, file string) ([]byte, error) {
 	return Run(ctx, root, nil, "node", "--input-type=module", "--eval", script, file)
 }
 
+// quicklyBrotlied compresses a file with Node's brotli. The two levels above this one take many minutes.
+func quicklyBrotlied(ctx context.Context, root, file string) ([]byte, error) {
+	const script = `import { readFileSync } from "node:fs"; import { brotliCompressSync, constants } from "node:zlib";
+		const params = { [constants.BROTLI_PARAM_QUALITY]: 9, [constants.BROTLI_PARAM_LGWIN]: 24 };
+		process.stdout.write(brotliCompressSync(readFileSync(process.argv[1]), { params }));`
+	return Run(ctx, root, nil, "node", "--input-type=module", "--eval", script, file)
+}
+
 func gzipped(content []byte) []byte {
 	var compressed bytes.Buffer
 	// The last level takes a quarter longer, to save a thousandth.

@@ -89,7 +89,7 @@ func compileEngine(ctx context.Context, root, program string) error {
 	if err != nil {
 		return err
 	}
-	modFile, err := trim.Modules(root, ".cache/modules", listing)
+	modFile, err := trim.Engine.Modules(root, ".cache/modules", listing)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func TestTheEngineLinksNothingHeavy(t *testing.T) {
 		output, err := build.Run(t.Context(), root, []string{"GOOS=js", "GOARCH=wasm", "GOWORK=off"}, "go", args...)
 		return must(string(output), err)
 	}
-	modFile := must(trim.Modules(root, must(filepath.Rel(root, t.TempDir())), []byte(list("-json="+trim.ListFields))))
+	modFile := must(trim.Engine.Modules(root, must(filepath.Rel(root, t.TempDir())), []byte(list("-json="+trim.ListFields))))
 	linked := list("-modfile", modFile)
 	if !strings.Contains(linked, "k8s.io/apiserver/pkg/endpoints/handlers\n") {
 		t.Fatalf("these are not the engine's packages:\n%s", linked)

@@ -34,8 +34,9 @@ type bundler struct {
 }
 
 // bundleAll goes in the order in which the scripts learn each other's names.
-func (b *bundler) bundleAll(engine engine, loaded map[string]string) error {
-	sizes := fmt.Sprintf("export const packedSize = %d, unpackedSize = %d;", len(engine.gzip), engine.size)
+func (b *bundler) bundleAll(engine engine, terminal terminal, loaded map[string]string) error {
+	sizes := fmt.Sprintf("export const engineSize = { packed: %d, unpacked: %d }, terminalSize = { packed: %d, unpacked: %d };",
+		len(engine.gzip), engine.size, len(terminal.brotli), terminal.size)
 	if err := b.generate("kubepen-engine", sizes); err != nil {
 		return err
 	}
@@ -44,6 +45,16 @@ func (b *bundler) bundleAll(engine engine, loaded map[string]string) error {
 		return err
 	}
 	loaded["worker"] = b.site.AddAsset("worker.js", worker)
+	terminalWorker, err := b.single("web/hosts/terminal/worker.ts", "iife", "--define:import.meta.url=location.href")
+	if err != nil {
+		return err
+	}
+	loaded["terminalWorker"] = b.site.AddAsset("terminal-worker.js", terminalWorker)
+	decoder, err := os.ReadFile(filepath.Join(b.root, "node_modules", "brotli-dec-wasm", "pkg", "brotli_dec_wasm_bg.wasm"))
+	if err != nil {
+		return err
+	}
+	loaded["brotli"] = b.site.AddAsset("terminal-brotli.wasm", decoder)
 	release, err := b.releaseModule(loaded)
 	if err != nil {
 		return err

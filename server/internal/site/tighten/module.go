@@ -13,7 +13,9 @@ const (
 	sectionImport   = 2
 	sectionFunction = 3
 	sectionMemory   = 5
+	sectionGlobal   = 6
 	sectionExport   = 7
+	sectionStart    = 8
 	sectionCode     = 10
 	sectionData     = 11
 

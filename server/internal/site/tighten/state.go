@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 )
 
@@ -18,11 +19,23 @@ type State struct {
 
 // ExposeState exports the current goroutine as "g". Go exports the rest of a State itself.
 func (m *Module) ExposeState() {
-	const globalExport = 3
 	m.addItem(sectionExport, append(appendSized(nil, []byte("g")), globalExport, globalG))
 }
 
+// ExposeGlobals exports each global as "global" and its number. With them and the memory, a host can copy an instance.
+func (m *Module) ExposeGlobals() {
+	globals := reader(m.sections[sectionGlobal])
+	for i := range globals.unsigned() {
+		m.addItem(sectionExport, appendUnsigned(append(appendSized(nil, fmt.Append(nil, "global", i)), globalExport), i))
+	}
+}
+
+const globalExport = 3
+
 const pageSize = 64 << 10
+
+// oneWithNoMaximum starts the section of memories.
+const oneWithNoMaximum = "\x01\x00"
 
 // StartFrom makes the program's "run" restore a state, from which "resume" goes on. It changes the state's memory.
 func (m *Module) StartFrom(state State) error {
@@ -34,11 +47,28 @@ func (m *Module) StartFrom(state State) error {
 		with(opI32Const, int64(int32(state.SP))), setGlobalSP,
 		with(opI64Const, int64(state.G)), with(opGlobalSet, globalG),
 	), cutFunctionIndex(state.Memory)...)...)
-	const oneWithNoMaximum = "\x01\x00"
 	m.sections[sectionMemory] = appendUnsigned([]byte(oneWithNoMaximum), len(state.Memory)/pageSize)
 	m.sections[sectionData] = segmentsOf(state.Memory)
 	m.custom = append(m.custom, append(appendSized(nil, []byte("host")), state.Host...))
 	return nil
+}
+
+// Data rewrites the data of a program that starts afresh, as StartFrom does that of one that has started.
+func (m *Module) Data() {
+	limits := reader(m.sections[sectionMemory][len(oneWithNoMaximum):])
+	memory := make([]byte, limits.unsigned()*pageSize)
+	segments := reader(m.sections[sectionData])
+	for range segments.unsigned() {
+		segments.take(2) // Each is for the only memory, and its address is a constant.
+		address := int(segments.signed())
+		segments.take(1)
+		copy(memory[address:], segments.sized())
+	}
+	const takesAndGivesNothing, oneLocal = "\x60\x00\x00", "\x01\x01\x7f"
+	m.addItem(sectionFunction, appendUnsigned(nil, m.addItem(sectionType, []byte(takesAndGivesNothing))))
+	m.sections[sectionStart] = appendUnsigned(nil, m.imported+len(m.bodies))
+	m.bodies = append(m.bodies, encode([]byte(oneLocal), append(cutFunctionIndex(memory), op(opEnd))))
+	m.sections[sectionData] = segmentsOf(memory)
 }
 
 // The runtime finds a function by its address in a table of buckets. In WebAssembly each function has sixteen,

@@ -53,6 +53,17 @@ func (c cut) edits(file *ast.File) (edits []edit) {
 	return edits
 }
 
+// newImports puts the imports that the file lacks after its package's name.
+func (c cut) newImports(file *ast.File) []edit {
+	text := file.Name.Name
+	for _, path := range c.imports {
+		if !slices.ContainsFunc(file.Imports, func(known *ast.ImportSpec) bool { return known.Path.Value == strconv.Quote(path) }) {
+			text += "; import " + strconv.Quote(path)
+		}
+	}
+	return []edit{{file.Name, text}}
+}
+
 func namesOf(declaration ast.Decl) (names []string) {
 	if function, ok := declaration.(*ast.FuncDecl); ok {
 		if function.Recv == nil {

@@ -1,15 +1,17 @@
-// Package trim makes the engine smaller by building it against copies of some Kubernetes modules from which
-// the code that a browser never runs has been cut. The copies are made at build time, and no other build sees them.
+// Package trim makes the copies of some modules against which the WebAssembly programs are built. Code that a browser
+// never runs is cut out, and what needs an operating system is joined to the terminal's. No other build sees the copies.
 package trim
 
 import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"go/ast"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -24,8 +26,8 @@ type listedPackage struct {
 }
 
 // Modules writes the trimmed modules into folder, which is relative to the module's root, and returns the go.mod
-// to build with. listing is the engine's packages from `go list`.
-func Modules(root, folder string, listing []byte) (modFile string, err error) {
+// to build with. listing is the program's packages from `go list`.
+func (cuts Cuts) Modules(root, folder string, listing []byte) (modFile string, err error) {
 	var packages []listedPackage
 	for decoder := json.NewDecoder(bytes.NewReader(listing)); decoder.More(); {
 		packages = append(packages, listedPackage{})
@@ -33,7 +35,7 @@ func Modules(root, folder string, listing []byte) (modFile string, err error) {
 			return "", err
 		}
 	}
-	files, modules, err := trimmedFiles(packages)
+	files, modules, err := cuts.trimmedFiles(packages)
 	if err != nil {
 		return "", err
 	}
@@ -60,14 +62,14 @@ func Modules(root, folder string, listing []byte) (modFile string, err error) {
 	return filepath.Join(folder, "go.mod"), nil
 }
 
-// trimmedFiles returns the files that the engine needs of each module with a cut, by import path and name, and those modules.
-func trimmedFiles(packages []listedPackage) (files map[string][]byte, modules []string, err error) {
+// trimmedFiles returns the files that the program needs of each module with a cut, by import path and name, and those modules.
+func (cuts Cuts) trimmedFiles(packages []listedPackage) (files map[string][]byte, modules []string, err error) {
 	names := map[string]string{}
 	for _, p := range packages {
 		names[p.ImportPath] = p.Name
 	}
 	files = map[string][]byte{}
-	edited, goMods := make([]int, len(cuts)), map[string]string{}
+	edited, swapped, goMods := make([]int, len(cuts)), map[string]bool{}, map[string]string{}
 	for _, p := range packages {
 		if !slices.ContainsFunc(cuts, func(c cut) bool { return strings.HasPrefix(c.files, p.Module.Path+"/") }) {
 			continue
@@ -76,15 +78,22 @@ func trimmedFiles(packages []listedPackage) (files map[string][]byte, modules []
 		for _, name := range slices.Concat(p.GoFiles, p.EmbedFiles) {
 			key := path.Join(p.ImportPath, name)
 			if files[key], err = os.ReadFile(filepath.Join(p.Dir, name)); err == nil {
-				files[key], err = applyCuts(key, files[key], names, edited)
+				files[key], err = cuts.apply(key, files[key], names, edited, swapped)
 			}
 			if err != nil {
 				return nil, nil, fmt.Errorf("trimming %s: %w", key, err)
 			}
 		}
 	}
-	if i := slices.Index(edited, 0); i >= 0 {
-		return nil, nil, fmt.Errorf("the cut for %s no longer matches anything", cuts[i].files)
+	for i, cut := range cuts {
+		if edited[i] == 0 {
+			return nil, nil, fmt.Errorf("the cut for %s no longer matches anything", cut.files)
+		}
+		for pattern := range cut.swap {
+			if !swapped[cut.files+pattern] {
+				return nil, nil, fmt.Errorf("%s no longer has %s", cut.files, pattern)
+			}
+		}
 	}
 	for module, goMod := range goMods {
 		if files[module+"/go.mod"], err = os.ReadFile(goMod); err != nil {
@@ -94,20 +103,35 @@ func trimmedFiles(packages []listedPackage) (files map[string][]byte, modules []
 	return files, slices.Sorted(maps.Keys(goMods)), nil
 }
 
-// applyCuts adds to edited the number of declarations that each cut has changed.
-func applyCuts(file string, source []byte, packageNames map[string]string, edited []int) (_ []byte, err error) {
+// apply adds to edited the number of changes that each cut has made, and to swapped the patterns that have matched.
+func (cuts Cuts) apply(file string, source []byte, packageNames map[string]string, edited []int, swapped map[string]bool) (_ []byte, err error) {
 	for i, cut := range cuts {
 		if matches, _ := path.Match(cut.files, file); !matches { // A bad pattern matches nothing, which is reported.
 			continue
 		}
-		var count int
-		if source, count, err = rewrite(source, cut.edits); err == nil && count > 0 {
-			source, _, err = rewrite(source, unusedImports(packageNames))
+		var swaps, count int
+		for _, pattern := range slices.Sorted(maps.Keys(cut.swap)) {
+			if expression := regexp.MustCompile(pattern); expression.Match(source) {
+				source, swapped[cut.files+pattern] = expression.ReplaceAll(source, []byte(cut.swap[pattern])), true
+				swaps++
+			}
 		}
-		if err != nil {
+		if source, count, err = rewrite(source, cut.edits); err != nil {
 			return nil, err
 		}
+		if count += swaps; cut.add != "" {
+			source = fmt.Appendf(source, "\n%s\n", cut.add)
+			count++
+		}
+		if count == 0 {
+			continue
+		}
 		edited[i] += count
+		for _, step := range []func(*ast.File) []edit{cut.newImports, unusedImports(packageNames)} {
+			if source, _, err = rewrite(source, step); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return source, nil
 }

@@ -20,6 +20,10 @@ type Message struct {
 	// Status is an exit status, or the code of an HTTP answer.
 	Status int    `json:"status,omitempty"`
 	Error  string `json:"error,omitempty"`
+	// Wait is the timeout that a step has noted, in nanoseconds, or 0 if it has noted none.
+	Wait int64 `json:"wait,omitempty"`
+	// Inputs is how many Input messages a job has had by its Exit.
+	Inputs int `json:"inputs,omitempty"`
 
 	Path string `json:"path,omitempty"`
 	// Mode has a file's permission bits.
@@ -67,7 +71,7 @@ const (
 	Response, Body, End = "response", "body", "end"
 	// Edited answers Edit with the file's bytes, or has an Error if nothing was saved.
 	Edited = "edited"
-	// Stepped answers Step. It has an Error if the instance has trapped.
+	// Stepped answers Step, with its Wait. It has an Error if the instance has trapped or called proc_exit.
 	Stepped = "stepped"
 )
 
@@ -78,7 +82,7 @@ const (
 	// Output has bytes of a job's Stream. A command that was started with & may write after its job's Exit.
 	Output = "output"
 	// Exit ends a job, with its Status, what was Missing, the current folder as Path, and a Script that gives a new
-	// shell the same variables, functions, aliases and folder.
+	// shell the same variables, functions, aliases and folder. Its bytes are keys that were typed and not read.
 	Exit = "exit"
 	// Changed tells of a file or folder, with its Path, Mode and bytes, and Removed of one that is gone. They come before
 	// the Exit or the Answer of what caused them, a folder before its content.
