@@ -13,6 +13,8 @@ import {
 } from "./manifests.ts";
 import { type Listener, type ListenOptions, listen } from "./node/listen.ts";
 import { nativeInit, realm } from "./realm.ts";
+import type { RunOptions, RunResult } from "./terminal/run.ts";
+import { shells } from "./terminal/shells.ts";
 
 /** What differs between a cluster and a new one. It is plain JSON. */
 export interface Snapshot {
@@ -43,6 +45,8 @@ export interface Cluster extends Controls {
   reset(): Promise<void>;
   /** Resolves once the controllers have nothing left to do. */
   settled(options?: { timeoutSeconds?: number }): Promise<void>;
+  /** Runs a script in a shell that has the real kubectl and Helm. Calls run in turn, and share variables and files. */
+  run(script: string, options?: RunOptions): Promise<RunResult>;
   /** Puts the cluster on a port. Only in Node. */
   listen(options?: ListenOptions): Promise<Listener>;
   /** Ends a private cluster and its ports. The shared cluster goes on: only this handle and its watches end. */
@@ -97,6 +101,11 @@ export function newHandle(link: Link, starting: ManifestFile[]): Cluster {
     async settled({ timeoutSeconds = 30 } = {}) {
       await control("GET", `settled?timeoutSeconds=${timeoutSeconds}`);
     },
+    async run(script, options) {
+      const { run } = await import("./terminal/run.ts");
+      if (closed) throw new ClosedError();
+      return run(fetch, script, options);
+    },
     async listen(options = {}) {
       if (closed) throw new ClosedError();
       const listener = await listen(fetch, options);
@@ -106,6 +115,7 @@ export function newHandle(link: Link, starting: ManifestFile[]): Cluster {
     async close() {
       if (closed) return;
       closed = true;
+      shells.get(fetch)?.close();
       link.close();
       await Promise.all(listeners.map((listener) => listener.close()));
     },

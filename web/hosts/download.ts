@@ -1,12 +1,13 @@
-// Fetches, caches and compiles the engine in a browser, and fetches the files that it asks for.
+// Fetches, caches and compiles the engine or the terminal in a browser, and fetches the files that the engine asks for.
 
-import { packedSize, unpackedSize } from "kubepen-engine";
+import { engineSize } from "kubepen-engine";
 import { messageOf } from "./errors.ts";
 import { takeLock } from "./lock.ts";
 import type { Progress } from "./options.ts";
 import type { Bytes } from "./protocol.ts";
 
-const cacheName = "kubepen-engine";
+const engineCache = "kubepen-engine";
+export const terminalCache = "kubepen-terminal";
 const asWasm = { headers: { "content-type": "application/wasm" } };
 
 /** A download that brings nothing for this many milliseconds has failed. */
@@ -16,9 +17,26 @@ const retryAdvice = "Check the connection and try again.";
 
 type OnProgress = (progress: Progress) => void;
 
-/** The cache holds the engine unpacked, so that a later start compiles straight from the disk. */
-export async function compileEngine(url: string, onProgress: OnProgress): Promise<WebAssembly.Module> {
-  // Storage may be denied, full or absent. The engine is then downloaded each time, and nothing else is lost.
+/** A WebAssembly program that the site has in a packed file. */
+interface Program {
+  url: string;
+  /** What an error calls it. */
+  what: string;
+  /** The name of its cache, which holds one release of it for each site. */
+  cache: string;
+  size: { packed: number; unpacked: number };
+  unpack(packed: ReadableStream<Bytes>): ReadableStream<Bytes> | Promise<ReadableStream<Bytes>>;
+}
+
+export function compileEngine(url: string, onProgress: OnProgress): Promise<WebAssembly.Module> {
+  const unpack = (packed: ReadableStream<Bytes>) => packed.pipeThrough(new DecompressionStream("gzip"));
+  return compileProgram({ url, what: "Kubepen's engine", cache: engineCache, size: engineSize, unpack }, onProgress);
+}
+
+/** The cache holds the program unpacked, so that a later start compiles straight from the disk. */
+export async function compileProgram(program: Program, onProgress: OnProgress): Promise<WebAssembly.Module> {
+  const { url, what, cache: cacheName } = program;
+  // Storage may be denied, full or absent. The program is then downloaded each time, and nothing else is lost.
   const cache = await globalThis.caches?.open(cacheName).catch(() => undefined);
   // Tabs and workers take turns, so that one downloads and the others find its copy.
   const unlock = cache && (await takeLock(`${cacheName} ${url}`).catch(() => undefined));
@@ -32,12 +50,12 @@ export async function compileEngine(url: string, onProgress: OnProgress): Promis
       timer = setTimeout(() => stall.abort(), stallLimit);
     };
     alive();
-    const response = await fetchFile(url, "Kubepen's engine", { cache: mode, signal: stall.signal }).catch((error) => {
+    const response = await fetchFile(url, what, { cache: mode, signal: stall.signal }).catch((error) => {
       clearTimeout(timer);
       throw error;
     });
     try {
-      const wasm = new Response(await unpack(response, alive, onProgress), asWasm);
+      const wasm = new Response(await unpack(program, response, alive, onProgress), asWasm);
       const stored = cache?.put(url, wasm.clone()).then(() => dropOtherReleases(cache, url));
       storing = Promise.allSettled([stored]);
       return await WebAssembly.compileStreaming(wasm);
@@ -47,7 +65,7 @@ export async function compileEngine(url: string, onProgress: OnProgress): Promis
       // Only the compiler's words tell a reader more, as when a Content-Security-Policy forbids WebAssembly.
       const isBroken = !(error instanceof WebAssembly.CompileError || error instanceof RangeError);
       const cause = isBroken ? `the download was cut off or damaged. ${retryAdvice}` : messageOf(error);
-      throw new DamagedError(`Kubepen's engine could not be loaded from ${url}: ${cause}`);
+      throw new DamagedError(`${what} could not be loaded from ${url}: ${cause}`);
     } finally {
       clearTimeout(timer);
     }
@@ -78,17 +96,23 @@ async function compileCached(cache: Cache | undefined, url: string): Promise<Web
   }
 }
 
-/** The file is gzip, but a host that sets Content-Encoding on it has the browser unpack it before we see it. */
-async function unpack(response: Response, onBytes: () => void, onProgress: OnProgress): Promise<ReadableStream> {
+/** The file is packed, but a host that sets Content-Encoding on it has the browser unpack it before we see it. */
+async function unpack(
+  program: Program,
+  response: Response,
+  onBytes: () => void,
+  onProgress: OnProgress,
+): Promise<ReadableStream> {
   const reader = (response.body as ReadableStream<Bytes>).getReader();
   let next = await reader.read();
-  const packed = next.value?.[0] === 0x1f;
+  // WebAssembly starts with a zero, and neither gzip nor our brotli does.
+  const packed = next.value?.[0] !== 0;
   // Hosts give a length seldom, or that of another encoding.
-  const total = packedSize;
-  const scale = packed ? 1 : packedSize / unpackedSize;
+  const total = program.size.packed;
+  const scale = packed ? 1 : total / program.size.unpacked;
   let received = 0;
   let reported = -1;
-  const counted = new ReadableStream<BufferSource>({
+  const counted = new ReadableStream<Bytes>({
     async pull(controller) {
       if (next.done) return controller.close();
       onBytes();
@@ -102,10 +126,10 @@ async function unpack(response: Response, onBytes: () => void, onProgress: OnPro
     },
     cancel: (reason) => reader.cancel(reason),
   });
-  return packed ? counted.pipeThrough(new DecompressionStream("gzip")) : counted;
+  return packed ? program.unpack(counted) : counted;
 }
 
-/** Other folders of the origin may be other sites, whose engines stay. */
+/** Other folders of the origin may be other sites, whose programs stay. */
 async function dropOtherReleases(cache: Cache, url: string): Promise<void> {
   const folder = new URL(".", url).href;
   for (const key of await cache.keys()) {
@@ -113,11 +137,13 @@ async function dropOtherReleases(cache: Cache, url: string): Promise<void> {
   }
 }
 
-/** Frees the room that the engine's copy takes. The next start downloads it again. */
+/** Frees the room that the copies of the engine and the terminal take. The next start downloads them again. */
 export async function dropCachedEngines(): Promise<void> {
-  const cache = await caches.open(cacheName);
-  // The room of a deleted cache is not free while anything holds the cache. That of its entries is.
-  for (const key of await cache.keys()) await cache.delete(key);
+  for (const name of [engineCache, terminalCache]) {
+    const cache = await caches.open(name);
+    // The room of a deleted cache is not free while anything holds the cache. That of its entries is.
+    for (const key of await cache.keys()) await cache.delete(key);
+  }
 }
 
 /** An error calls the file by `what`. The browser's own says no more than that the fetch failed. */

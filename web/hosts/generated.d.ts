@@ -3,14 +3,15 @@
 declare module "kubepen-release" {
   /** Names the engine and the hosts' code together. Two halves work with each other only if theirs are equal. */
   export const release: string;
-  /** The URL of each file that the hosts load: "engine", "worker", and the built-in documents by their names. */
-  export const files: Record<string, string> & { engine: string; worker: string };
+  /** The URL of each file that the hosts load: the programs, their Workers, and the built-in documents by their names. */
+  export const files: Record<string, string> &
+    Record<"engine" | "worker" | "terminal" | "terminalWorker" | "brotli", string>;
 }
 
 declare module "kubepen-engine" {
-  /** The engine's size in bytes, with gzip and without. */
-  export const packedSize: number;
-  export const unpackedSize: number;
+  /** The programs' sizes in bytes, as the site has them and unpacked. */
+  export const engineSize: { packed: number; unpacked: number };
+  export const terminalSize: { packed: number; unpacked: number };
 }
 
 declare module "kubepen-pages" {

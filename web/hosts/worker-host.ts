@@ -56,7 +56,7 @@ export function connectToWorker(onProgress: (progress: Progress) => void): Promi
 }
 
 /** A Worker's script must have the page's origin, but may import one from anywhere. */
-function newWorker(url: string): Worker {
+export function newWorker(url: string): Worker {
   if (new URL(url).origin === location.origin) return new Worker(url);
   const script = new Blob([`importScripts(${JSON.stringify(url)})`], { type: "text/javascript" });
   return new Worker(URL.createObjectURL(script));

@@ -21,7 +21,9 @@ const post = (message: FromWorker, transfer: Transferable[] = []) => port.postMe
 
 port.onmessage = async ({ data: files }: MessageEvent<Record<string, string> & { engine: string }>) => {
   try {
-    const module = await (nodePort ? compileFromDisk : compileEngine)(files.engine, (progress) => post({ progress }));
+    const module = await (nodePort
+      ? compileFromDisk(files.engine, "gunzipSync")
+      : compileEngine(files.engine, (progress) => post({ progress })));
     const send = await runEngine(module, (nodePort ? diskLoader : assetLoader)(files), {
       reply: (reply, id, bytes) => post([reply, id, bytes], [bytes.buffer]),
       stopped: (stopped) => post({ stopped }),

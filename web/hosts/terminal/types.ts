@@ -26,8 +26,6 @@ export interface CommandRequest {
   /** By their names in lower case. A repeated header is there once for each value. */
   headers: [name: string, value: string][];
   body: Bytes;
-  /** The same object as JSON, if the body is protobuf. */
-  json?: string;
   /** The answer's code, once its head has come, or 0 if none came. It is never rejected. */
   status: Promise<number>;
 }
