@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubepen/kubepen/server/internal/example"
 	"github.com/kubepen/kubepen/server/internal/pages"
+	"github.com/kubepen/kubepen/server/internal/terminal"
 )
 
 // Options are the same for every page of a run.
@@ -24,11 +25,17 @@ type Options struct {
 	Strict bool
 	// Root is the folder that the site serves at the URL path Base. It places a setup whose path starts with "/".
 	Root, Base string
+	// Mirrors has a folder of the disk for each start of an address.
+	Mirrors map[string]string
+	// Terminal is called for each cluster that has commands.
+	Terminal func() (*terminal.Program, error)
 }
 
 // Summary counts what a run did.
 type Summary struct {
 	Pages, Examples, Problems, Recorded, Skipped int
+	// Unasked counts the blocks of commands that would run with Shell.
+	Unasked int
 }
 
 // Run checks files, and the pages in folders. It writes each problem and each skipped block to out, starting with "FILE:LINE: ".
@@ -38,8 +45,15 @@ func Run(ctx context.Context, out io.Writer, paths []string, options Options) (S
 	if err != nil {
 		return summary, err
 	}
-	for _, name := range names {
-		run := pageRun{Options: options, name: name}
+	if !options.Shell {
+		// Docs that have requests or manifests to check often have commands that were never meant to run here.
+		guessed, hasRequests := survey(names, options.Script)
+		if options.GuessShell = !hasRequests; hasRequests {
+			summary.Unasked = guessed
+		}
+	}
+	for _, page := range names {
+		run, name := pageRun{Options: options, found: page}, page.name
 		err := run.check(ctx)
 		if ctx.Err() != nil {
 			return summary, ctx.Err()
@@ -68,6 +82,19 @@ func Run(ctx context.Context, out io.Writer, paths []string, options Options) (S
 	return summary, nil
 }
 
+// survey counts the blocks of commands that nothing marks as steps, and says whether the pages have other examples.
+func survey(names []found, script pages.Script) (guessed int, hasRequests bool) {
+	script.GuessShell = true
+	for _, file := range names {
+		// The check itself reports a page that cannot be read.
+		saved, _ := readPage(file.name)
+		if page, err := pages.Read(file.name, saved, script); err == nil {
+			guessed, hasRequests = guessed+page.Guessed, hasRequests || page.HasRequests
+		}
+	}
+	return guessed, hasRequests
+}
+
 // Count words a number of things, such as "1 page" or "2 pages".
 func Count(number int, thing string) string {
 	if number != 1 {
@@ -78,7 +105,7 @@ func Count(number int, thing string) string {
 
 type pageRun struct {
 	Options
-	name     string
+	found
 	page     *pages.Page
 	problems []pages.Mistake
 	skipped  []pages.Skipped
@@ -114,6 +141,9 @@ func (r *pageRun) check(ctx context.Context) error {
 		return nil
 	}
 	updated, err := r.page.Bytes()
+	if err == nil && slices.ContainsFunc(r.page.Examples, isForShell) {
+		err = r.sameSteps(updated)
+	}
 	if err != nil {
 		return err
 	}
@@ -136,13 +166,23 @@ func byCluster(examples []pages.Example) [][]pages.Example {
 }
 
 func (r *pageRun) checkCluster(ctx context.Context, steps []pages.Example) error {
-	mode := steps[0].Controllers
-	if !slices.Contains([]string{"none", "lifecycle"}, mode) {
-		mode = "all" // The first example reports a mode that does not exist.
+	mode, needsShell := "all", slices.ContainsFunc(steps, isForShell)
+	// The first example reports a mode that does not exist.
+	if slices.Contains(example.Modes, steps[0].Controllers) {
+		mode = steps[0].Controllers
+	} else if slices.ContainsFunc(steps, func(step pages.Example) bool { return step.Commands != nil }) {
+		mode = "cloud"
 	}
 	session, err := example.Start(mode)
 	if err != nil {
 		return err
+	}
+	var shell *tutorial
+	if needsShell {
+		if shell, err = r.startTutorial(ctx, session, steps); err != nil {
+			return errors.Join(err, session.Close(ctx))
+		}
+		defer shell.shell.Close()
 	}
 	problems := len(r.problems)
 	exchanges := make([]*example.Exchange, len(steps))
@@ -151,11 +191,16 @@ func (r *pageRun) checkCluster(ctx context.Context, steps []pages.Example) error
 		if step.Error == "" && step.Controllers != "" && step.Controllers != mode {
 			r.report(step, "controllers is %q, but the first example of the cluster made it with %q", step.Controllers, mode)
 		}
-		if err := r.setUp(ctx, session, step.Setup, applied); err != nil {
+		if err := r.setUp(ctx, session, step.Setup, applied, needsShell); err != nil {
 			r.report(step, "%v", err)
 			break // Every later step would fail for the same cause.
 		}
-		if exchange, err := session.Send(ctx, step.Block); err != nil {
+		if isForShell(step) {
+			if err := shell.run(step, steps[i+1:]); err != nil {
+				r.report(step, "%v, so the cluster's later steps were not run", err)
+				break
+			}
+		} else if exchange, err := session.Send(ctx, step.Block); err != nil {
 			r.report(step, "%v", err)
 		} else {
 			exchanges[i] = exchange
@@ -230,16 +275,18 @@ func (r *pageRun) judge(step pages.Example, answer example.Answer) bool {
 
 func diff(step pages.Example, answer example.Answer) string {
 	// Without the mark, so that the live side does not call itself recorded.
-	lines := func(record string) []string {
-		if _, text, ok := strings.Cut(record, ": "); ok {
-			return difflib.SplitLines(strings.TrimRight(text, "\n"))
+	_, recorded, _ := strings.Cut(step.Recorded, ": ")
+	_, answered, _ := strings.Cut(answer.Record(), ": ")
+	return unified("recorded", recorded, "answered", answered)
+}
+
+func unified(fromName, from, toName, to string) string {
+	lines := func(text string) []string {
+		if text == "" {
+			return nil
 		}
-		return nil
+		return difflib.SplitLines(strings.TrimRight(text, "\n"))
 	}
-	text, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
-		A: lines(step.Recorded), FromFile: "recorded",
-		B: lines(answer.Record()), ToFile: "answered",
-		Context: 3,
-	})
+	text, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{A: lines(from), FromFile: fromName, B: lines(to), ToFile: toName, Context: 3})
 	return strings.TrimRight(text, "\n")
 }

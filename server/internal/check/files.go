@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -21,16 +20,19 @@ import (
 
 const maxPageBytes = 32 << 20
 
+// found is a page's file, and the folder that the command line named for it.
+type found struct{ name, folder string }
+
 // findPages gives each file as it is named, and each folder's pages outside hidden folders and node_modules.
-func findPages(paths []string) ([]string, error) {
-	var names []string
+func findPages(paths []string) ([]found, error) {
+	var names []found
 	for _, root := range paths {
 		info, err := os.Stat(root)
 		if err != nil {
 			return nil, err
 		}
 		if !info.IsDir() {
-			names = append(names, root)
+			names = append(names, found{root, filepath.Dir(root)})
 			continue
 		}
 		err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -42,7 +44,7 @@ func findPages(paths []string) ([]string, error) {
 					return fs.SkipDir
 				}
 			case !entry.IsDir() && pages.IsPage(name):
-				names = append(names, filepath.Join(root, name))
+				names = append(names, found{filepath.Join(root, name), root})
 			}
 			return nil
 		})
@@ -92,19 +94,19 @@ func replacePage(name string, was, updated []byte) error {
 }
 
 // setUp applies those of an example's setups that its cluster has not had.
-func (r *pageRun) setUp(ctx context.Context, session *example.Session, names []string, applied map[string]bool) error {
+func (r *pageRun) setUp(ctx context.Context, session *example.Session, names []string, applied map[string]bool, isForCommands bool) error {
 	if i := slices.Index(names, example.Then); i >= 0 {
-		if err := r.setUp(ctx, session, names[:i], applied); err != nil {
+		if err := r.setUp(ctx, session, names[:i], applied, isForCommands); err != nil {
 			return err
 		}
-		return r.setUp(ctx, session, names[i+1:], applied)
+		return r.setUp(ctx, session, names[i+1:], applied, isForCommands)
 	}
 	var files []manifests.File
 	for _, name := range names {
 		if applied[name] {
 			continue
 		}
-		data, err := r.readSetup(name)
+		data, err := r.readSetup(name, isForCommands)
 		if err != nil {
 			return fmt.Errorf("the setup %s cannot be read: %w", name, err)
 		}
@@ -117,31 +119,26 @@ func (r *pageRun) setUp(ctx context.Context, session *example.Session, names []s
 	return nil
 }
 
-// readSetup finds on the disk what a browser would fetch from the site.
-func (r *pageRun) readSetup(name string) ([]byte, error) {
+// readSetup gives commands, which can read a setup back from the cluster, only what the site publishes.
+func (r *pageRun) readSetup(name string, isForCommands bool) ([]byte, error) {
 	if id, ok := strings.CutPrefix(name, "#"); ok {
 		if text, ok := r.page.TextByID(id); ok {
 			return []byte(text), nil
 		}
 		return nil, errors.New("nothing on the page has that id")
 	}
-	address, err := url.Parse(name)
+	if isForCommands {
+		site, inside, err := r.publish(name)
+		if err != nil {
+			return nil, err
+		}
+		return fs.ReadFile(site, inside)
+	}
+	file, _, err := r.locate(name)
 	if err != nil {
 		return nil, err
 	}
-	if address.Scheme != "" || address.Host != "" {
-		return nil, errors.New("check fetches nothing from a network: keep the file with the site, and name it by its path")
-	}
-	file := filepath.Join(filepath.Dir(r.name), filepath.FromSlash(address.Path))
-	if path.IsAbs(address.Path) {
-		base := strings.TrimSuffix(path.Clean("/"+r.Base), "/") + "/"
-		inside, ok := strings.CutPrefix(path.Clean(address.Path), base)
-		if !ok {
-			return nil, fmt.Errorf("it is outside the site's base %s", base)
-		}
-		file = filepath.Join(r.Root, filepath.FromSlash(inside))
-	}
-	if info, err := os.Stat(file); err != nil && path.IsAbs(address.Path) {
+	if info, err := os.Stat(file); err != nil && path.IsAbs(name) {
 		return nil, fmt.Errorf("%w (--root and --base say where the site's files are)", err)
 	} else if err == nil && info.IsDir() {
 		return nil, errors.New("it is a folder, which a browser cannot fetch: name each file")

@@ -105,8 +105,10 @@ func (p *Page) replace(at place, old span, prefix, text string) {
 		return
 	}
 	fence := p.source.text[at.start+opening[0] : at.start+opening[1]]
-	if more := fenceAround(text, fence)[len(fence):]; more != "" {
-		closing := at.body.end + strings.Index(p.source.text[at.body.end:], fence)
-		p.edits = append(p.edits, edit{at.start + opening[0], at.start + opening[0], more}, edit{closing, closing, more})
+	more := fenceAround(text, fence)[len(fence):]
+	if closing := strings.Index(p.source.text[at.body.end:at.end], fence); more != "" && closing >= 0 {
+		for _, start := range []int{at.start + opening[0], at.body.end + closing} {
+			p.edits = append(p.edits, edit{start, start, more})
+		}
 	}
 }
