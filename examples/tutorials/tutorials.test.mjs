@@ -15,7 +15,7 @@ test("the tutorials and the author's guide pass kubepen check", () => {
     encoding: "utf8",
   });
   assert.equal(status, 0, stdout);
-  assert.match(stdout, /^ok: \d+ examples in 3 pages/);
+  assert.match(stdout, /^ok: \d+ examples in 4 pages/);
 });
 
 for (const [name, count] of Object.entries({ "clusterversionoperator.html": 8, "core.html": 7 })) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -103,7 +104,9 @@ func TestCommandsRunUnaskedOnlyWhereThereIsNoOtherExample(t *testing.T) {
 
 func TestCommandsReachNothingOfTheHost(t *testing.T) {
 	const secret = "a-secret-of-the-host"
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a command reached a server of the host") }))
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ConnState = func(net.Conn, http.ConnState) { t.Error("a command reached a server of the host") }
+	server.Start()
 	defer server.Close()
 	t.Setenv("KUBEPEN_TEST_SECRET", secret)
 	t.Setenv("TZ", "Asia/Tokyo")
@@ -122,12 +125,22 @@ func TestCommandsReachNothingOfTheHost(t *testing.T) {
 env; date; cat %[1]s beside.txt; kubectl create --dry-run=client -f %[1]s
 mkdir -p %[2]s; echo changed > %[1]s
 for name in open.txt .env out in ../beside.txt %%2e%%2e/beside.txt /%[1]s; do curl -s https://a.example/$name; done; true
-`, file, outside))+fence("sh", "curl "+server.URL+"\n")+fence("sh", "kubectl get pods --server "+server.URL+"\n"))
+`, file, outside))+fence("sh", "curl "+server.URL+"\n")+fence("sh", "kubectl get pods --server "+server.URL+"\n")+
+		fence("sh", `kubectl create -f - <<EOF
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: a}
+webhooks:
+- {name: a.b.example, clientConfig: {url: "`+strings.Replace(server.URL, "http", "https", 1)+`"}, sideEffects: None, admissionReviewVersions: [v1],
+  rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]}
+EOF
+kubectl create configmap a
+`))
 	var out strings.Builder
 	if _, err := check.Run(t.Context(), &out, []string{"a.md"}, updating(withShell)); err != nil {
 		t.Fatal(err)
 	}
-	contains(t, out.String(), "a.md:9: the shell reaches no network", "a.md:12: the shell reaches no network")
+	contains(t, out.String(), "a.md:9: the shell reaches no network", "a.md:12: the shell reaches no network", "failed calling webhook")
 	contains(t, read(t, "a.md"), "\npublished\n", "00:00:00 UTC 2026")
 	contains(t, read(t, file), secret)
 	if all := out.String() + read(t, "a.md"); strings.Contains(all, secret) {
