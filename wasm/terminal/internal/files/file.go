@@ -1,6 +1,7 @@
 package files
 
 import (
+	"crypto/rand"
 	"io"
 	"io/fs"
 	"os"
@@ -92,6 +93,13 @@ func (f *File) read(into []byte, offset *int64) (count int, err error) {
 		case *offset < 0:
 			return syscall.EINVAL
 		case len(into) == 0:
+			return nil
+		case f.node.isFixed() && f.node.name == "urandom":
+			count, _ = rand.Read(into) // It never fails.
+			return nil
+		case f.node.isFixed() && f.node.name == "zero":
+			clear(into)
+			count = len(into)
 			return nil
 		case *offset >= int64(len(f.node.data)):
 			return io.EOF

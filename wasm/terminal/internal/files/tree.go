@@ -22,7 +22,7 @@ const (
 
 const maxPath = 4096
 
-// Tree is safe for goroutines. A new one holds /dev/null and the empty folder /dev/fd.
+// Tree is safe for goroutines. A new one holds /dev/null, /dev/zero, /dev/urandom and the empty folder /dev/fd.
 type Tree struct {
 	mu           sync.Mutex
 	now          func() time.Time
@@ -51,7 +51,9 @@ func New(now func() time.Time) *Tree {
 	t.root = &node{name: "/", inode: 1, mode: fs.ModeDir | 0o755, modified: now(), children: map[string]*node{}}
 	dev, _ := t.create(t.root, "dev", fs.ModeDir|0o755) // An empty tree has room.
 	_, _ = t.create(dev, "fd", fs.ModeDir|0o755)
-	_, _ = t.create(dev, "null", fs.ModeDevice|fs.ModeCharDevice|0o666)
+	for _, name := range []string{"null", "zero", "urandom"} {
+		_, _ = t.create(dev, name, fs.ModeDevice|fs.ModeCharDevice|0o666)
+	}
 	return t
 }
 
@@ -225,7 +227,7 @@ func (t *Tree) MkdirAll(name string, perm fs.FileMode) error {
 }
 
 // isFixed is true of the root and of what a new tree holds, none of which can be moved or removed.
-func (n *node) isFixed() bool { return n.inode <= 4 }
+func (n *node) isFixed() bool { return n.inode <= 6 }
 
 // Remove removes a file or an empty folder.
 func (t *Tree) Remove(name string) error { return t.remove(name, false) }
