@@ -38,6 +38,12 @@ var systemCuts = Cuts{
 	{files: helm + "pkg/cmd/root.go", swap: map[string]string{`http\.ProxyFromEnvironment`: ownTransport + ".Proxy"},
 		// Helm reads its variables as it is initialised, which here is once for all commands.
 		add: "func ReadEnvironment() { settings = cli.New() }"},
+	{files: kubectl + "proxy/proxy_server.go", add: "var Listen func(port int) (net.Listener, error)",
+		swap: map[string]string{`net\.Listen\("tcp".*`: "Listen(port)"}},
+	{files: kubectl + "cmd/portforward/portforward.go", add: "var Refusal func() error", swap: map[string]string{
+		`(?m)^\t(defer )?signal\..*`: "", `o\.PortForwarder\.ForwardPorts\("POST".*`: "func(any) error { return Refusal() }(req)"}},
+	// There is no lock on a file.
+	{files: helm + "pkg/cmd/repo_add.go", swap: map[string]string{`fileLock\.TryLockContext\(lockCtx.*`: "false, lockCtx.Err()"}},
 
 	// Signals.
 	{files: kubectl + "util/interrupt/interrupt.go", add: notify + "\nvar Stop func(chan<- os.Signal)",
@@ -77,6 +83,7 @@ var terminalSizeCuts = Cuts{
 	// The typed clients speak JSON, as the rest of kubectl does, so that a reader can read each request. With that the
 	// API types need no protobuf. describe and auth reconcile print some of them with String.
 	{files: clientGo + "rest/request.go", swap: map[string]string{`(UseProtobufAsDefault\(\) \*Request \{\s+if )`: "${1}false && "}},
+	{files: kubectl + "cmd/top/top_*.go", swap: map[string]string{`application/vnd\.kubernetes\.protobuf`: "application/json"}},
 	{files: "k8s.io/api/*/*/types_swagger_doc_generated.go", drop: everything},
 	{files: "k8s.io/api/*/*/generated.pb.go", drop: everything, keep: `\w+\.String|valueToStringGenerated`},
 	{files: "k8s.io/api/*/v*[ah]?/generated.pb.go", drop: everything},

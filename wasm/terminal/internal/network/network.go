@@ -1,6 +1,6 @@
 //go:build wasip1
 
-// Package network is all that the terminal can reach: the cluster, and the addresses that its host answers.
+// Package network is all that the terminal can reach: the cluster, the addresses that its host answers, and kubectl proxy.
 package network
 
 import (
@@ -24,10 +24,9 @@ import (
 // Token is the one in the terminal's kubeconfig. It is not sent, since a host takes a request with none as the administrator's.
 const Token = "admin"
 
-// clusterHosts has the cluster's names as a Pod knows them, and the addresses of kubectl proxy that tutorials use.
+// clusterHosts has the cluster's names as a Pod knows them.
 var clusterHosts = []string{
 	system.ClusterHost, system.ClusterHost + ":443", system.ClusterHost + ".cluster.local", "kubernetes.default", "kubernetes",
-	"localhost:8001", "127.0.0.1:8001",
 }
 
 // Network is an [http.RoundTripper].
@@ -35,6 +34,7 @@ type Network struct {
 	// Addresses are the starts of the other URLs that the host answers.
 	Addresses []string
 
+	ports
 	last atomic.Int32
 	open sync.Map
 }
@@ -67,13 +67,26 @@ func (n *Network) Reach(ctx context.Context, target *url.URL) (string, error) {
 	if slices.ContainsFunc(n.Addresses, func(start string) bool { return strings.HasPrefix(whole, start) }) {
 		return whole, nil
 	}
+	if isLocal(target) {
+		if _, ok := n.dialer(ctx, target); ok {
+			return whole, nil
+		}
+	}
 	command.Lacks(ctx, "network", target.Redacted())
+	if isLocal(target) {
+		return "", fmt.Errorf("nothing in this terminal listens on %s. `kubectl proxy &` serves the API at http://localhost:8001", target.Host)
+	}
 	return "", fmt.Errorf("this terminal reaches only its own cluster, https://%s, and sends nothing to %s. "+
 		"For a manifest or a chart, download it yourself, add it to the terminal's files, and give its path", system.ClusterHost, target.Host)
 }
 
 // RoundTrip sends a request to the host. The answer to an upgrade has a body that can be written to.
 func (n *Network) RoundTrip(request *http.Request) (*http.Response, error) {
+	if isLocal(request.URL) {
+		if dial, ok := n.dialer(request.Context(), request.URL); ok {
+			return callLocal(request, dial)
+		}
+	}
 	if request.Header.Get("Upgrade") != "" {
 		return n.upgrade(request)
 	}

@@ -13,6 +13,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"path"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -64,6 +65,10 @@ type process struct {
 	// listeners counts the questions that wait for Ctrl-C.
 	listeners atomic.Int32
 
+	// offers has the connections on which the process waits for a client, and isListening ends their wait for it.
+	offers      chan farEnd
+	isListening func()
+
 	stepped chan host.Message
 	// news has a value when one of the process's files may be ready.
 	news chan struct{}
@@ -94,6 +99,11 @@ func (w *World) Run(ctx context.Context, call *command.Call) int {
 		fmt.Fprintf(call.Stderr, "%s: at most %d kubectl and Helm commands can run at once\n", name, mostAtOnce)
 		return 1
 	}
+	isListening := func() {}
+	if slices.Contains(call.Args, "proxy") {
+		isListening = w.Network.Expect()
+	}
+	defer isListening()
 	if err := w.Clock.Settle(ctx); err != nil {
 		if ctx.Err() != nil {
 			return interrupted
@@ -108,6 +118,7 @@ func (w *World) Run(ctx context.Context, call *command.Call) int {
 	p := &process{
 		World: w, id: int(w.last.Add(1)), call: call, ctx: life, interruption: ctx.Done(), chance: cryptorand.Reader,
 		stepped: make(chan host.Message, 1), news: make(chan struct{}, 1), lastFile: host.PauseFile,
+		offers: make(chan farEnd), isListening: isListening,
 	}
 	p.open = map[int32]file{0: newInput(p), 1: output{1, p, call.Stdout}, 2: output{2, p, call.Stderr}}
 	if w.Clock.Repeatable {

@@ -119,7 +119,7 @@ func (v *virtualTime) fail(ctx context.Context, err error) bool {
 }
 
 func follows(call *command.Call) bool {
-	flags := []string{"-w", "--watch", "--watch=true", "--watch-only", "--follow", "--follow=true", "attach"}
+	flags := []string{"-w", "--watch", "--watch=true", "--watch-only", "--follow", "--follow=true", "attach", "proxy"}
 	if slices.Contains(call.Args, "logs") {
 		flags = append(flags, "-f")
 	}

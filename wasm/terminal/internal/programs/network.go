@@ -4,10 +4,14 @@ package programs
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
+
+	"k8s.io/kubectl/pkg/cmd/portforward"
+	"k8s.io/kubectl/pkg/proxy"
 
 	"github.com/kubepen/kubepen/wasm/terminal/internal/system"
 )
@@ -20,6 +24,11 @@ func joinNetwork() {
 		DialTLSContext:      dialer(system.HTTPSDevice),
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 25,
+	}
+	proxy.Listen = listen
+	portforward.Refusal = func() error {
+		_, _ = ask(system.Question{Lacks: "kubectl port-forward"}) // The error below says it in any case.
+		return errors.New("containers are simulated here, so no port can be forwarded: use kubectl logs or kubectl exec")
 	}
 }
 
@@ -40,6 +49,24 @@ func dialer(device string) func(context.Context, string, string) (net.Conn, erro
 		}
 		return connection{file}, nil
 	}
+}
+
+func listen(port int) (net.Listener, error) {
+	answer, err := ask(system.Question{Listen: &port})
+	return listener{answer.Port}, err
+}
+
+type listener struct{ port int }
+
+func (l listener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: l.port} }
+func (listener) Close() error     { return nil }
+
+func (listener) Accept() (net.Conn, error) {
+	accepted, err := dialer(system.AcceptDevice)(context.Background(), "", "")
+	if err == nil {
+		_, err = accepted.Read(make([]byte, 1))
+	}
+	return accepted, err
 }
 
 type connection struct{ *os.File }

@@ -13,6 +13,8 @@ const (
 	CallDevice = "/dev/call"
 	// HTTPDevice and HTTPSDevice are connections that carry plain HTTP/1.1, for URLs of that scheme.
 	HTTPDevice, HTTPSDevice = "/dev/http", "/dev/https"
+	// AcceptDevice is a connection to the port that the process listens on. Its first byte says that a client has come.
+	AcceptDevice = "/dev/accept"
 	// QuestionDevice takes one Question, and gives Answers, as JSON.
 	QuestionDevice = "/dev/question"
 )
@@ -32,6 +34,10 @@ type Question struct {
 	Start []string `json:",omitempty"`
 	// Reach asks whether a URL can be fetched. The Answer has an Error if it cannot.
 	Reach string `json:",omitempty"`
+	// Listen takes a port of localhost, or any for 0. The Answer has the Port.
+	Listen *int `json:",omitempty"`
+	// Lacks names what the process was asked for and cannot do without a network.
+	Lacks string `json:",omitempty"`
 	// Raw sets the terminal's mode.
 	Raw *bool `json:",omitempty"`
 	// Interrupt is answered at Ctrl-C. A process that has asked is given a moment to end by itself.
@@ -42,7 +48,7 @@ type Question struct {
 
 // Answer answers a Question.
 type Answer struct {
-	Status        int
+	Status, Port  int
 	Error         string
 	Columns, Rows int
 }
