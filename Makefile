@@ -3,8 +3,10 @@ GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(CURDIR)/.cache/bin/gol
 EXAMPLE_MODULES = $(dir $(wildcard examples/*/go.mod))
 ENGINE_PACKAGES = $(shell GOOS=js GOARCH=wasm go list -deps -f '{{if and .Module .Module.Main}}{{.Dir}}{{end}}' ./wasm)
 WAYS ?= .
-# More variables for linting the engine. .ci/run sets them to reuse what the build has compiled.
-ENGINE_ENVIRONMENT ?=
+# The linter reads a WebAssembly program as the build has compiled it, with the edited modules in this folder.
+as-built = GOARCH=wasm GOWORK="$(CURDIR)/.cache/$(1)/go.work" GOFLAGS="$$(cat "$(CURDIR)/.cache/$(1)/flags")"
+# Compiling is most of a first build, and the compiler is quicker when it collects garbage less often.
+QUICKLY = GOGC=400 GOMEMLIMIT=2GiB
 ENVTEST_FOLDER = $$("$(CURDIR)/bin/kubepen" envtest "$(CURDIR)/.cache/envtest")
 # The linter caches findings by file content but with absolute paths, and looks for nolint comments at those paths.
 # A cache shared with another checkout would bring back what is silenced here.
@@ -13,20 +15,26 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 .PHONY: build serve test lint test-race test-clients test-envtest bench bench-rollouts bench-envtest bench-largest test-durability test-projects test-install install package screenshot generate clean
 
 build: node_modules
-	go run ./server/buildsite
-	go build -tags site -ldflags='-s -w' -o bin/kubepen ./server/kubepen
+	@echo "Step 1 of 3: compiling Kubernetes for this machine. The first time, this step and the next take some minutes each."
+	@$(QUICKLY) go build -o .cache/bin/ ./server/buildsite
+	@echo "Step 2 of 3: building the site."
+	@$(QUICKLY) .cache/bin/buildsite
+	@echo "Step 3 of 3: linking bin/kubepen."
+	@$(QUICKLY) go build -tags site -ldflags='-s -w' -o bin/kubepen ./server/kubepen
 
 serve: build
 	bin/kubepen serve
 
 test: build
 	go test ./...
+	cd wasm/terminal && go test ./...
 	node --test --test-concurrency=1 $$(find web examples -name node_modules -prune -o -name '*.test.mjs' -print)
 
-lint: node_modules $(GOLANGCI_LINT)
+lint: build $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run ./...
-	GOOS=js GOARCH=wasm $(ENGINE_ENVIRONMENT) $(GOLANGCI_LINT) run --tests=false $(ENGINE_PACKAGES)
-	for module in $(EXAMPLE_MODULES); do (cd $$module && $(GOLANGCI_LINT) run ./...) || exit; done
+	GOOS=js $(call as-built,modules) $(GOLANGCI_LINT) run --tests=false $(ENGINE_PACKAGES)
+	cd wasm/terminal && GOOS=wasip1 $(call as-built,terminal-modules) $(GOLANGCI_LINT) run --tests=false . ./internal/...
+	for module in wasm/terminal $(EXAMPLE_MODULES); do (cd $$module && $(GOLANGCI_LINT) run ./...) || exit; done
 	npx biome ci
 	npx tsc -p web
 
@@ -51,6 +59,7 @@ bench: node_modules
 	go build -tags site -ldflags='-s -w' -o bin/kubepen ./server/kubepen
 	node web/bench/download.mjs
 	node web/bench/times.mjs
+	node web/bench/terminal.mjs
 	go run ./server/bench -kubeconfig '$(REAL)' -start '$(START)'
 	$(MAKE) -o build bench-rollouts bench-envtest
 

@@ -49,7 +49,7 @@ function workplace(t) {
 const pod = "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: web, image: nginx}]}}";
 const podPath = "/api/v1/namespaces/default/pods/web";
 
-/** The command answers on a port, and its site's engine runs. */
+/** The command answers on a port, and its site's engine and terminal run. */
 function checkCommand({ path, run }, kubepen) {
   assert.ok(run(kubepen, ["version"]).startsWith(`kubepen ${version} `));
   writeFileSync(path("pod.yaml"), pod);
@@ -63,8 +63,10 @@ function checkCommand({ path, run }, kubepen) {
   assert.match(readFileSync(path("site", "index.html"), "utf8"), /<script/);
   const inEngine = `
     import { createCluster } from "./site/kubepen.js";
-    console.log(JSON.stringify(await (await createCluster()).apply("--- \\n${pod}")))`;
-  assert.match(run("node", ["--input-type=module", "-e", inEngine]), /"dnsPolicy":"ClusterFirst"/);
+    const cluster = await createCluster();
+    await cluster.apply("--- \\n${pod}");
+    console.log((await cluster.run("kubectl get pod web -o json")).stdout)`;
+  assert.match(run("node", ["--input-type=module", "-e", inEngine]), /"dnsPolicy": "ClusterFirst"/);
   return exported;
 }
 
@@ -73,6 +75,10 @@ function checkPackage({ path, run }, source) {
   run("npm", ["install", "--no-audit", "--no-fund", source]);
   cpSync(join(root, "examples", "node-client"), path(), { recursive: true });
   assert.match(run("node", ["--test", "--test-reporter=tap", "client.test.mjs"]), /# pass [1-9]/);
+  const withKubectl = `
+    import { createCluster } from "kubepen";
+    console.log((await (await createCluster()).run("kubectl get namespace default -o name")).stdout)`;
+  assert.match(run("node", ["--input-type=module", "-e", withKubectl]), /^namespace\/default$/m);
 
   writeFileSync(
     path("typed.ts"),

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
@@ -79,6 +80,9 @@ func buildInto(ctx context.Context, kept string, progress io.Writer) error {
 	if err := copySource(source, work); err != nil {
 		return err
 	}
+	if err := addTerminalSource(ctx, filepath.Join(work, build.TerminalModule)); err != nil {
+		return err
+	}
 	fmt.Fprintln(progress, "Installing its packages with npm.")
 	_, err = build.Run(ctx, work, nil, "npm", "ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund")
 	if err != nil {
@@ -107,11 +111,28 @@ func moduleSource(ctx context.Context) (string, error) {
 			return root, nil
 		}
 	}
+	return download(ctx, "")
+}
+
+// addTerminalSource fetches the terminal's module, which is in a checkout but not in the main module's download.
+func addTerminalSource(ctx context.Context, folder string) error {
+	if _, err := os.Stat(folder); err == nil {
+		return nil
+	}
+	source, err := download(ctx, build.TerminalModule)
+	if err != nil {
+		return err
+	}
+	return os.CopyFS(folder, os.DirFS(source))
+}
+
+// download gives the folder of the module at this place in the repository, at the program's own version.
+func download(ctx context.Context, place string) (string, error) {
 	info, ok := debug.ReadBuildInfo()
 	if !ok || info.Main.Sum == "" {
 		return "", errors.New("the checkout that it was compiled in cannot be found: use `make install` there")
 	}
-	answer, err := build.Run(ctx, os.TempDir(), nil, "go", "mod", "download", "-json", info.Main.Path+"@"+info.Main.Version)
+	answer, err := build.Run(ctx, os.TempDir(), nil, "go", "mod", "download", "-json", path.Join(info.Main.Path, place)+"@"+info.Main.Version)
 	if err != nil {
 		return "", err
 	}

@@ -33,6 +33,19 @@ module.exports = ({ createCluster, StatusError }, { test, expect, afterEach, tim
     expect(timers.getTimerCount()).toBe(0);
   });
 
+  test("kubectl runs, and a signal ends it, under fake timers", async () => {
+    timers.useFakeTimers({ now: 0 });
+    cluster = await createCluster({ controllers: "none" });
+    const { stdout } = await cluster.run("kubectl apply -f a.yaml", { files: { "a.yaml": Buffer.from(yaml("a")) } });
+    expect(stdout).toBe("configmap/a created\n");
+    const stop = new AbortController();
+    const watching = cluster.run("kubectl get configmaps -w", { signal: stop.signal });
+    while (!(await cluster.requests()).some(({ verb }) => verb === "watch"));
+    stop.abort();
+    expect((await watching).exitCode).toBe(130);
+    expect(timers.getTimerCount()).toBe(0);
+  });
+
   test("apply and restore take the environment's own files and bytes", async () => {
     cluster = await createCluster({ controllers: "none", manifests: yaml("a") });
     const files = [new File([yaml("b")], "b.yaml"), new Blob([yaml("c")]), Buffer.from(yaml("d")), yaml("e")];

@@ -70,6 +70,7 @@ func Site(ctx context.Context, options Options) (Files, error) {
 	for name, content := range documents {
 		loaded[name] = site.AddAsset(name, content)
 	}
+	fmt.Fprintln(options.Log, "Bundling the scripts and pages.")
 	if err := scripts.bundleAll(engine, terminal, loaded); err != nil {
 		return nil, err
 	}
@@ -77,7 +78,7 @@ func Site(ctx context.Context, options Options) (Files, error) {
 		if err := site.tryEngine(ctx); err != nil {
 			return nil, err
 		}
-		fmt.Fprintln(options.Log, "The finished engine has created a Pod.")
+		fmt.Fprintln(options.Log, "The finished engine has created a Pod, and the terminal's kubectl has read it.")
 		if site[NoticesFile], err = Notices(ctx, options.Root); err != nil {
 			return nil, err
 		}

@@ -37,7 +37,7 @@ func buildEngine(scripts *bundler, options Options) (engine, error) {
 	folder := filepath.Join(options.Root, ".cache", "engine")
 	program := filepath.Join(folder, "engine.wasm")
 	if !options.ReuseEngine {
-		fmt.Fprintln(options.Log, "Compiling the engine. The first time takes some minutes.")
+		fmt.Fprintln(options.Log, "Compiling the engine.")
 		if err := makeEngine(scripts, options, program); err != nil {
 			return engine{}, err
 		}
@@ -47,7 +47,10 @@ func buildEngine(scripts *bundler, options Options) (engine, error) {
 		return engine{}, fmt.Errorf("no engine has been built yet: %w", err)
 	}
 	built := engine{size: len(wasm)}
-	gzip := func() ([]byte, error) { return tightlyGzipped(scripts.ctx, options.Root, program) }
+	gzip := func() ([]byte, error) {
+		fmt.Fprintln(options.Log, "Compressing the engine.")
+		return tightlyGzipped(scripts.ctx, options.Root, program)
+	}
 	if built.gzip, err = compressOnce(folder, ".gz", wasm, gzip); err != nil {
 		return engine{}, err
 	}
@@ -93,16 +96,21 @@ func compileEngine(ctx context.Context, root, program string) error {
 	if err != nil {
 		return err
 	}
-	flags := []string{tags, "-trimpath", "-buildvcs=false"}
-	for _, packages := range notInlined {
-		flags = append(flags, "-gcflags="+packages+"=-l")
-	}
-	// With these as its GOFLAGS, and the same modules, the linter finds the engine's packages already compiled.
-	if err := os.WriteFile(filepath.Join(root, filepath.Dir(modFile), "flags"), []byte(strings.Join(flags, " ")), 0o644); err != nil {
+	flags, err := compilerFlags(filepath.Join(root, modFile), notInlined, tags)
+	if err != nil {
 		return err
 	}
 	_, err = Run(ctx, root, target, "go", slices.Concat([]string{"build", "-modfile", modFile}, flags, []string{"-ldflags=-w", "-o", program, "./wasm"})...)
 	return err
+}
+
+// compilerFlags also writes them beside the modules. With them as its GOFLAGS, the linter finds a program already compiled.
+func compilerFlags(modFile string, notInlined []string, flags ...string) ([]string, error) {
+	flags = append(flags, "-trimpath", "-buildvcs=false")
+	for _, packages := range notInlined {
+		flags = append(flags, "-gcflags="+packages+"=-l")
+	}
+	return flags, os.WriteFile(filepath.Join(filepath.Dir(modFile), "flags"), []byte(strings.Join(flags, " ")), 0o644)
 }
 
 // finishEngine tightens the linker's program, runs its start in Node, and writes one that goes on from there.

@@ -34,6 +34,9 @@ func Notices(ctx context.Context, root string, programs ...string) ([]byte, erro
 	if err := addModules(ctx, folders, root, []string{"GOOS=js", "GOARCH=wasm"}, "-tags=grpcnotrace", "./wasm"); err != nil {
 		return nil, err
 	}
+	if err := addModules(ctx, folders, filepath.Join(root, TerminalModule), terminalTarget, "."); err != nil {
+		return nil, err
+	}
 	for _, program := range programs {
 		if err := addModules(ctx, folders, root, nil, program); err != nil {
 			return nil, err

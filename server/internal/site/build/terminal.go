@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/kubepen/kubepen/server/internal/site/tighten"
 	"github.com/kubepen/kubepen/server/internal/site/trim"
@@ -15,9 +14,9 @@ import (
 // TerminalPrefix starts the name of each file that is fetched only once the terminal is used.
 const TerminalPrefix = "assets/terminal-"
 
-// terminalModule is the folder of the terminal's program. It is a module of its own, so that a user of the Go kit
+// TerminalModule is the folder of the terminal's program. It is a module of its own, so that a user of the Go kit
 // requires neither kubectl nor Helm.
-const terminalModule = "wasm/terminal"
+const TerminalModule = "wasm/terminal"
 
 var terminalTarget = []string{"GOOS=wasip1", "GOARCH=wasm", "GOWORK=off"}
 
@@ -31,7 +30,7 @@ func buildTerminal(ctx context.Context, options Options) (terminal, error) {
 	folder := filepath.Join(options.Root, ".cache", "terminal")
 	program := filepath.Join(folder, "terminal.wasm")
 	if !options.ReuseTerminal {
-		fmt.Fprintln(options.Log, "Compiling the terminal: the shell, kubectl and Helm.")
+		fmt.Fprintln(options.Log, "Compiling the terminal, with kubectl and Helm.")
 		if err := makeTerminal(ctx, options.Root, program); err != nil {
 			return terminal{}, err
 		}
@@ -49,7 +48,7 @@ func buildTerminal(ctx context.Context, options Options) (terminal, error) {
 }
 
 func makeTerminal(ctx context.Context, root, program string) error {
-	module := filepath.Join(root, terminalModule)
+	module := filepath.Join(root, TerminalModule)
 	listing, err := Run(ctx, module, terminalTarget, "go", "list", "-deps", "-json="+trim.ListFields, ".")
 	if err != nil {
 		return err
@@ -58,11 +57,8 @@ func makeTerminal(ctx context.Context, root, program string) error {
 	if err != nil {
 		return err
 	}
-	flags := []string{"-trimpath", "-buildvcs=false"}
-	for _, packages := range slices.Concat(notInlined, []string{"helm.sh/...", "oras.land/...", "sigs.k8s.io/kustomize/..."}) {
-		flags = append(flags, "-gcflags="+packages+"=-l")
-	}
-	if err := os.WriteFile(filepath.Join(module, filepath.Dir(modFile), "flags"), []byte(strings.Join(flags, " ")), 0o644); err != nil {
+	flags, err := compilerFlags(filepath.Join(module, modFile), slices.Concat(notInlined, []string{"helm.sh/...", "oras.land/...", "sigs.k8s.io/kustomize/..."}))
+	if err != nil {
 		return err
 	}
 	versions, err := versionFlags(ctx, module)

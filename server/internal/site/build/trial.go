@@ -18,12 +18,14 @@ const init = { method: "POST", headers: { "content-type": "application/json" }, 
 const response = await cluster.fetch("/api/v1/namespaces/default/pods", init);
 const answer = await response.text();
 if (response.status !== 201 || !answer.includes("ClusterFirst")) throw new Error("It answered " + answer);
+const { stdout, stderr } = await cluster.run("kubectl get pods -o name");
+if (stdout !== "pod/web\n") throw new Error("kubectl printed " + stdout + stderr);
 `
 
 // trialLimit ends the wait for an engine that hangs. A sound one takes seconds.
 const trialLimit = 5 * time.Minute
 
-// tryEngine creates a Pod in Node with the very files that the site ships.
+// tryEngine creates a Pod in Node, and reads it with kubectl, with the very files that the site ships.
 func (f Files) tryEngine(ctx context.Context) error {
 	folder, err := os.MkdirTemp("", "kubepen-trial-")
 	if err != nil {
@@ -39,7 +41,7 @@ func (f Files) tryEngine(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, trialLimit)
 	defer cancel()
 	if _, err := Run(ctx, folder, nil, "node", "--liftoff-only", "trial.mjs"); err != nil {
-		return fmt.Errorf("the finished engine could not create a Pod: %w", err)
+		return fmt.Errorf("the finished engine and terminal could not create and read a Pod: %w", err)
 	}
 	return nil
 }

@@ -19,6 +19,8 @@ import (
 // ListFields are the fields that Modules needs from `go list -deps -json`.
 const ListFields = "ImportPath,Name,Dir,GoFiles,EmbedFiles,Module"
 
+var goLine = regexp.MustCompile(`(?m)^go .*`)
+
 type listedPackage struct {
 	ImportPath, Name, Dir string
 	GoFiles, EmbedFiles   []string
@@ -44,7 +46,10 @@ func (cuts Cuts) Modules(root, folder string, listing []byte) (modFile string, e
 			return "", err
 		}
 	}
+	// The linter cannot be given another go.mod, so it gets the same modules as a workspace.
+	files["go.work"] = fmt.Appendf(nil, "%s\nuse %q\n", goLine.Find(files["go.mod"]), root)
 	for _, module := range modules {
+		files["go.work"] = fmt.Appendf(files["go.work"], "replace %[1]s => ./%[1]s\n", module)
 		files["go.mod"] = fmt.Appendf(files["go.mod"], "replace %s => ./%s\n", module, path.Join(folder, module))
 	}
 	if err := os.RemoveAll(filepath.Join(root, folder)); err != nil {
