@@ -52,6 +52,7 @@ Where the script tag is in the site's layout and not in the pages, repeat its da
 				options.Selector = &selector
 			}
 			options.Defaults = example.Attributes{"setup": setup, "cluster": cluster, "controllers": controllers}
+			options.GuessShell = !command.Flags().Changed("shell")
 			options.Mirrors = map[string]string{}
 			for _, mirror := range mirrors {
 				if !example.IsMirror(mirror) {
@@ -93,7 +94,7 @@ Where the script tag is in the site's layout and not in the pages, repeat its da
 	flags.BoolVar(&options.Update, "update", false, "record the answers in the pages")
 	flags.BoolVar(&options.Strict, "strict", false, "fail for a manifest that is skipped without being marked so")
 	flags.StringVar(&selector, "selector", "", "CSS `SELECTOR` of the code blocks that are examples (default in Markdown: http, yaml and json fences)")
-	flags.BoolVar(&options.Shell, "shell", false, "run the blocks of commands in pages that use kubectl or Helm")
+	flags.BoolVar(&options.Shell, "shell", false, "run the blocks of commands in pages that use kubectl or Helm (default: only if there is no other example)")
 	flags.StringArrayVar(&mirrors, "mirror", nil, "`PREFIX=DIR`: commands read the addresses that start with PREFIX from DIR; implies --shell, and may be repeated")
 	flags.StringVar(&setup, "setup", "", "`URLS` of manifests that every cluster starts with")
 	flags.StringVar(&cluster, "cluster", "", "`NAME` of the cluster that a page's examples share unless they name another")

@@ -16,7 +16,7 @@ import (
 	"github.com/kubepen/kubepen/server/internal/terminal"
 )
 
-// Options are the same for every page of a run.
+// Options are the same for every page of a run. GuessShell holds only if no page has a request or manifests.
 type Options struct {
 	pages.Script
 	// Update records the answers that are missing or differ, where the status is the expected one.
@@ -45,7 +45,7 @@ func Run(ctx context.Context, out io.Writer, paths []string, options Options) (S
 	if err != nil {
 		return summary, err
 	}
-	if !options.Shell {
+	if options.GuessShell && !options.Shell {
 		// Docs that have requests or manifests to check often have commands that were never meant to run here.
 		guessed, hasRequests := survey(names, options.Script)
 		if options.GuessShell = !hasRequests; hasRequests {
@@ -84,7 +84,6 @@ func Run(ctx context.Context, out io.Writer, paths []string, options Options) (S
 
 // survey counts the blocks of commands that nothing marks as steps, and says whether the pages have other examples.
 func survey(names []found, script pages.Script) (guessed int, hasRequests bool) {
-	script.GuessShell = true
 	for _, file := range names {
 		// The check itself reports a page that cannot be read.
 		saved, _ := readPage(file.name)

@@ -86,7 +86,7 @@ func TestWhatThePageMeansPasses(t *testing.T) {
 
 func TestCommandsRunUnaskedOnlyWhereThereIsNoOtherExample(t *testing.T) {
 	loads := 0
-	options := check.Options{Terminal: func() (*terminal.Program, error) {
+	options := check.Options{Script: pages.Script{GuessShell: true}, Terminal: func() (*terminal.Program, error) {
 		loads++
 		return nil, errors.New("the terminal was asked for")
 	}}
