@@ -3,9 +3,8 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { after, test } from "node:test";
-import axe from "axe-core";
 import { openSite, serveFiles, until } from "../test/browser.mjs";
-import { answerOf, exampleAt, press, run } from "./reader.mjs";
+import { answerOf, exampleAt, press, run, violationsIn } from "./reader.mjs";
 
 const pages = {
   "/docs/page.html": `<!doctype html><html lang="en"><title>Page</title>
@@ -211,15 +210,8 @@ test("axe finds nothing serious, in light and in dark", async () => {
   );
   await press(change, "Edit");
   await run(change);
-  await page.evaluate(axe.source);
   for (const colorScheme of ["light", "dark"]) {
     await page.emulateMedia({ colorScheme });
-    const { violations } = await page.evaluate(() =>
-      axe.run({ include: [["kubepen-example", ".panel"]].map((fromShadowDom) => ({ fromShadowDom })) }),
-    );
-    assert.deepEqual(
-      violations.filter(({ impact }) => /serious|critical/.test(impact)).map(({ id, nodes }) => [id, nodes[0].html]),
-      [],
-    );
+    assert.deepEqual(await violationsIn(page, page.locator(".panel")), []);
   }
 });

@@ -1,11 +1,15 @@
 // Runs examples: which cluster each gets, and which steps come first. It is loaded with the engine, on the
 // reader's first sign of intent.
+import { url as stepsScript } from "kubepen-terminal-steps";
+import { messageOf } from "../hosts/errors.ts";
 import { createCluster } from "../hosts/index.ts";
 import type { Block } from "./block.ts";
 import { isExpected } from "./body.ts";
-import { codeText } from "./page.ts";
+import { late } from "./late.ts";
 import { type Connection, send } from "./send.ts";
-import type { Progress, Step } from "./step.ts";
+import { applySetup, demand } from "./setup.ts";
+import type { Asker, Outcome, Progress, Step } from "./step.ts";
+import type { Workspace } from "./terminal/workspace.ts";
 
 // `kubepen check` uses the same two, so that a reader sees the names, uids and times that the page records.
 const seed = 1;
@@ -21,7 +25,11 @@ interface Session extends Connection {
   steps: Step[];
   done: Map<Step, Block>;
   setups: Set<string>;
+  /** Made when commands first need it, since that fetches the terminal. */
+  workspace?: Workspace;
 }
+
+const loadWorkspace = late<typeof import("./terminal/workspace.ts")>(stepsScript);
 
 const sessions = new Map<Step, Session>();
 const turns = new WeakMap<Step, Promise<unknown>>();
@@ -63,13 +71,14 @@ export function reset(steps: Step[], from = 0): void {
     step.streaming();
     step.answer();
     step.say("");
+    step.progress();
   }
 }
 
-/** Runs `target`, after those of `steps` that come before it and have not run. `signal` cancels what has no cluster yet. */
-export function run(target: Step, steps: Step[], signal: AbortSignal): Promise<void> {
+/** One cluster does one thing at a time. */
+function inTurn(target: Step, steps: Step[], work: () => Promise<void>): Promise<void> {
   const [first = target] = steps;
-  const turn = (turns.get(first) ?? Promise.resolve()).then(() => takeTurn(target, steps, signal));
+  const turn = (turns.get(first) ?? Promise.resolve()).then(work);
   turns.set(
     first,
     turn.catch(() => {}),
@@ -77,23 +86,54 @@ export function run(target: Step, steps: Step[], signal: AbortSignal): Promise<v
   return turn;
 }
 
-const writes = ({ request }: Block) => !/^(?:GET|HEAD|OPTIONS)$/.test(request?.method ?? "POST");
+/** Runs `target`, after those of `steps` that come before it and have not run. `signal` cancels what has no cluster yet. */
+export function run(target: Step, steps: Step[], signal: AbortSignal): Promise<void> {
+  return inTurn(target, steps, async () => void (await runUpTo(target, steps, signal, true)));
+}
 
-/**
- * Whether the cluster has to start again for `target` to get the answer that the page describes. A second create
- * would only meet the first one's object, but a read can be repeated to see what later steps did.
- */
-function isStale({ done, steps: known }: Session, target: Step, steps: Step[]): boolean {
-  const last = done.get(target);
-  if (last && (writes(last) || writes(target.read()))) return true;
-  const edited = (step: Step) => done.has(step) && JSON.stringify(done.get(step)) !== JSON.stringify(step.read());
+/** Opens a terminal on the cluster, once the steps before `target` have run. */
+export function openTerminal(target: Step, steps: Step[], signal: AbortSignal): Promise<void> {
+  return inTurn(target, steps, async () => {
+    const session = await runUpTo(target, steps, signal, false);
+    if (!session) return;
+    await applySetup(session, target.read().setup);
+    await (await workspaceOf(session)).openTerminal(target);
+  });
+}
+
+/** Gives a file's new text to the terminal, whose commands do not pass through here. */
+export async function save(step: Step): Promise<void> {
+  const session = sessions.get(step);
+  if (!session?.workspace?.isReaders || !session.done.has(step) || !step.read().file) return;
+  session.done.set(step, step.read());
+  await session.workspace.writeFiles();
+}
+
+const writes = ({ request }: Block) => !/^(?:GET|HEAD|OPTIONS)$/.test(request?.method ?? "POST");
+const isEdited = ({ done }: Session, step: Step) =>
+  done.has(step) && JSON.stringify(done.get(step)) !== JSON.stringify(step.read());
+
+/** A second create would only meet the first one's object, but a read can be repeated to see what later steps did. */
+function cannotRepeat({ done, workspace }: Session, step: Step): boolean {
+  const last = done.get(step);
+  if (last?.commands) return !!workspace?.writers.has(step);
+  return !!last && (writes(last) || writes(step.read()));
+}
+
+/** Whether the cluster has to start again for `target` to get the answer that the page describes. */
+function isStale(session: Session, target: Step, steps: Step[], runsTarget: boolean): boolean {
+  // What a reader has done in the terminal cannot be done again for them.
+  if (session.workspace?.isReaders) return false;
+  if (runsTarget && cannotRepeat(session, target)) return true;
+  const known = session.steps;
   const sameSteps = known.length === steps.length && known.every((step, index) => step === steps[index]);
-  return !sameSteps || steps.slice(0, steps.indexOf(target)).some(edited);
+  return !sameSteps || steps.slice(0, steps.indexOf(target)).some((step) => isEdited(session, step));
 }
 
 async function open(steps: Step[], due: number, signal: AbortSignal): Promise<Session> {
   reset(steps, due);
-  const controllers = (steps[0]?.read().controllers || "all") as Mode;
+  const blocks = steps.map((step) => step.read());
+  const controllers = (blocks[0]?.controllers || (blocks.some(({ commands }) => commands) ? "cloud" : "all")) as Mode;
   const cluster = await createCluster({ controllers, seed, clock });
   if (signal.aborted) cluster.close();
   signal.throwIfAborted();
@@ -102,83 +142,78 @@ async function open(steps: Step[], due: number, signal: AbortSignal): Promise<Se
     cluster,
     ended,
     signal: ended.signal,
-    fetch: (path, init) => cluster.fetch(path, init),
+    fetch: cluster.fetch,
     answers: new Map(),
     steps,
     done: new Map(),
     setups: new Set(),
   };
-  for (const step of steps) sessions.set(step, session);
   return session;
 }
 
-async function takeTurn(target: Step, steps: Step[], signal: AbortSignal): Promise<void> {
-  signal.throwIfAborted();
-  const due = steps.slice(0, steps.indexOf(target) + 1);
-  const place = (step: Step) => (step === target ? "" : `Step ${steps.indexOf(step) + 1}: `);
-  for (const step of due) if (step.read().error) throw new Error(place(step) + step.read().error);
+async function workspaceOf(session: Session): Promise<Workspace> {
+  const { Workspace } = await loadWorkspace();
+  session.signal.throwIfAborted();
+  session.workspace ??= new Workspace(session);
+  return session.workspace;
+}
 
-  const current = sessions.get(target);
-  const session = current && !isStale(current, target, steps) ? current : await open(steps, due.length, signal);
-  const earlier = due.filter((step) => step !== target && !session.done.has(step));
-  let remark = earlier.length ? `Ran ${earlier.length} earlier step${earlier.length > 1 ? "s" : ""} first.` : "";
-  for (const step of [...earlier, target]) {
-    target.say(step === target ? "Running…" : `Running step ${steps.indexOf(step) + 1} of ${due.length}…`);
+/** Whether a step is run for the sake of a later one. */
+function isOwed(session: Session, step: Step, before?: Step): boolean {
+  const { check, solution, file } = step.read();
+  if (check || (solution && before && session.workspace?.met.has(before))) return false;
+  return !session.done.has(step) || (!!file && isEdited(session, step));
+}
+
+/** Gives the session, unless the reader has stopped the run or thrown the cluster away. */
+async function runUpTo(target: Step, steps: Step[], signal: AbortSignal, runsTarget: boolean) {
+  signal.throwIfAborted();
+  const before = steps.slice(0, steps.indexOf(target));
+  const last = runsTarget ? [target] : [];
+  const place = (step: Step) => (step === target ? "" : `Step ${steps.indexOf(step) + 1}: `);
+  for (const step of [...before, ...last]) if (step.read().error) throw new Error(place(step) + step.read().error);
+
+  let session = steps.map((step) => sessions.get(step)).find(Boolean);
+  if (!session || isStale(session, target, steps, runsTarget)) {
+    session = await open(steps, before.length + last.length, signal);
+  }
+  session.steps = steps;
+  for (const step of steps) sessions.set(step, session);
+
+  const earlier = before.filter((step, index) => isOwed(session, step, before[index - 1]));
+  const count = earlier.filter((step) => !step.read().file).length;
+  let remark = count ? `Ran ${count} earlier step${count > 1 ? "s" : ""} first.` : "";
+  for (const step of [...earlier, ...last]) {
+    const doing = step === target ? "Running…" : `Running step ${steps.indexOf(step) + 1} of ${before.length + 1}…`;
+    target.say(doing);
     try {
-      const expected = await runStep(session, step);
-      if (!expected && step !== target) remark = `${place(step)}its answer is not the expected one.`;
+      const { isStopped, surprise } = await runStep(session, step, { target, doing });
+      if (isStopped) return target.say(step === target ? "" : `${place(step)}it was stopped.`);
+      if (surprise && step !== target) remark = place(step) + surprise;
     } catch (error) {
       if (session.signal.aborted) return;
       // What the step left behind is not known, so the next run starts again.
-      end(session);
-      throw new Error(place(step) + (error instanceof Error ? error.message : error));
+      if (!session.workspace?.isReaders) end(session);
+      throw new Error(place(step) + messageOf(error));
     }
   }
   target.say(remark);
+  return session;
 }
 
-/** Resolves when the next step may start, with whether the status was the expected one. */
-async function runStep(session: Session, step: Step): Promise<boolean> {
+/** Resolves when the next step may start. */
+async function runStep(session: Session, step: Step, asker: Asker): Promise<Outcome> {
   const block = step.read();
   await applySetup(session, block.setup);
   await demand(session.fetch("/_kubepen/settled", { signal: session.signal }), "the cluster did not settle");
   // A read that is repeated after later steps may rightly get another status.
   const isRepeat = session.done.has(step);
   session.done.set(step, block);
+  if (block.file) return {};
+  if (block.commands) return (await workspaceOf(session)).run(step, block, asker);
+
   const { code, finished } = await send(session, step, block, isRepeat);
   // A page can hold many private clusters, and each run of one starts afresh anyway.
   if (session.steps.length === 1) finished.then(() => session.signal.aborted || end(session));
-  return isExpected(block, code);
-}
-
-async function demand(answer: Promise<Response>, failure: string): Promise<void> {
-  const response = await answer;
-  const text = await response.text();
-  if (!response.ok) throw new Error(`${failure}: ${JSON.parse(text).message}`);
-}
-
-async function applySetup(session: Session, names: string[]): Promise<void> {
-  const then = names.indexOf("then");
-  if (then >= 0) {
-    await applySetup(session, names.slice(0, then));
-    return applySetup(session, names.slice(then + 1));
-  }
-  const fresh = [...new Set(names)].filter((name) => !session.setups.has(name));
-  if (!fresh.length) return;
-  const body = new FormData();
-  for (const [name, content] of await Promise.all(fresh.map(loadSetup))) body.append(name, content, name);
-  const path = "/_kubepen/manifests?fieldManager=kubepen";
-  await demand(session.fetch(path, { method: "POST", body, signal: session.signal }), "the setup was refused");
-  for (const name of fresh) session.setups.add(name);
-}
-
-async function loadSetup(name: string): Promise<[string, Blob]> {
-  if (name.startsWith("#")) {
-    const holder = document.getElementById(name.slice(1));
-    if (!holder) throw new Error(`the setup ${name} is not on this page`);
-    return [name, new Blob([codeText(holder), "\n"])];
-  }
-  const response = await fetch(new URL(name, document.baseURI)).catch(() => undefined);
-  if (!response?.ok) throw new Error(`the setup ${name} could not be fetched (${response?.status ?? "no answer"})`);
-  return [name, await response.blob()];
+  return isExpected(block, code) ? {} : { surprise: "its answer is not the expected one." };
 }

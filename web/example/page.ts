@@ -1,35 +1,13 @@
-// Finds the examples of a page among its code blocks, in the markup that site generators and highlighters write.
-import { type Attributes, looksLikeExample, optionNames, readBlock, recordedMark, tidy } from "./block.ts";
+// Finds the examples of a page among its code blocks.
+import { type Attributes, type Block, looksLikeExample, optionNames, readBlock, recordedMark } from "./block.ts";
+import { readCommands } from "./commands.ts";
+import { type Described, describeBlocks } from "./markup.ts";
+import { fileName, type Role, rolesOf } from "./roles.ts";
 
 export const tag = "kubepen-example";
 
-/** Line numbers and copy buttons, which are in a block but are not its code. */
-const decoration =
-  'button,.ln,.lnt,.lineno,.linenos,.line-number,.gutter,[style*="user-select:none"],[style*="user-select: none"]';
-
-/** The code under a node. Some highlighters end a line with `<br>` or `</div>` instead of a line feed. */
-export function codeText(root: Node): string {
-  let text = "";
-  const visit = (node: Node) => {
-    if (node.nodeType === Node.TEXT_NODE) text += node.nodeValue;
-    if (!(node instanceof Element) || node.matches(decoration)) return;
-    node.childNodes.forEach(visit);
-    if (node.localName === "br" || (node.localName === "div" && !text.endsWith("\n"))) text += "\n";
-  };
-  visit(root);
-  return tidy(text);
-}
-
-/** The outermost of a block's wrappers, which a generator's styles treat as one thing with it. */
-export function frameOf(pre: HTMLElement): HTMLElement {
-  const text = codeText(pre);
-  let frame = pre;
-  for (let up = pre.parentElement; up?.matches("div,figure,table,tbody,tr,td"); up = up.parentElement) {
-    if (codeText(up) !== text) break;
-    if (/highlight|language-|code/i.test(up.className)) frame = up;
-  }
-  return frame;
-}
+/** The elements that the script has put around blocks, which say nothing of what the author meant. */
+export const added = new WeakSet<Element>();
 
 /** The options that an element's attributes give, with `prefix` before each name. */
 export function attributesOf(element: Element, prefix = "", names: readonly string[] = optionNames): Attributes {
@@ -37,27 +15,46 @@ export function attributesOf(element: Element, prefix = "", names: readonly stri
   return Object.fromEntries(given.map((name) => [name, element.getAttribute(prefix + name)]));
 }
 
-export interface Found {
-  pre: HTMLElement;
-  /** The element around the block, unless the selector chose it. */
-  element: Element | null;
-  recorded?: HTMLElement;
+export interface Found extends Described {
+  role: Role;
+  /** The element that the author put around the block. */
+  element?: Element;
+  /** The block after it, if that is its recorded answer or, for commands, their output. */
+  recorded?: Described;
+  output?: Described;
 }
 
-/** The examples of a page, in its order: the first block of each element, and those that the selector chooses. */
-export function findExamples(page: ParentNode, selector: string): Found[] {
-  const blocks = [...page.querySelectorAll("pre")]
-    .filter((pre) => !pre.parentElement?.closest(`pre,${decoration}`))
-    .map((pre) => ({ pre, text: codeText(pre) }))
-    .filter(({ text }) => text);
+/** Reads an example's text, which a reader may have edited, with the page's defaults. */
+export function readExample(found: Found, text: string, defaults: Attributes = {}): Block {
+  const own = found.element ? attributesOf(found.element) : {};
+  if (found.role === "commands") return readCommands(text, defaults, own);
+  // A file keeps its name when an edit removes the comment that gave it.
+  const file = found.role && (readBlock(found.text).file ?? fileName(found));
+  return readBlock(text, defaults, file ? { file } : {}, own);
+}
+
+/** The examples of a page, in its order: its steps, the first block of each element, and those that the selector chooses. */
+export function findExamples(page: Document, selector: string, shell = false): Found[] {
+  const blocks = describeBlocks(page);
   const taken = new Set<Element>();
-  return blocks.flatMap(({ pre, text }, index) => {
-    const element = pre.closest(tag);
-    if (recordedMark.test(text) || (element && taken.has(element))) return [];
-    if (element) taken.add(element);
-    else if (!(selector && (pre.closest(selector) || pre.querySelector(selector)) && looksLikeExample(text))) return [];
-    if (readBlock(text, element ? attributesOf(element) : {}).skip) return [];
-    const next = blocks[index + 1];
-    return { pre, element, recorded: next && recordedMark.test(next.text) ? next.pre : undefined };
+  const elements = blocks.map((block) => {
+    const element = block.pre.closest(tag);
+    if (!element || added.has(element)) return undefined;
+    if (!taken.has(element) && !recordedMark.test(block.text)) {
+      taken.add(element);
+      block.attributes = attributesOf(element);
+    }
+    return element;
+  });
+  const roles = rolesOf(blocks, shell);
+  return blocks.flatMap((block, index) => {
+    const { pre, text } = block;
+    const [role, element, next] = [roles[index], elements[index], blocks[index + 1]];
+    const isChosen = () => selector && (pre.closest(selector) || pre.querySelector(selector)) && looksLikeExample(text);
+    if (role === "output" || recordedMark.test(text) || !(element ? block.attributes : role || isChosen())) return [];
+    const found: Found = { ...block, role, element };
+    if (roles[index + 1] === "output") found.output = next;
+    else if (!role && next && recordedMark.test(next.text)) found.recorded = next;
+    return readExample(found, text).skip ? [] : found;
   });
 }

@@ -8,7 +8,9 @@ import { parse } from "yaml";
 import { launch } from "../test/browser.mjs";
 
 const cases = parse(await readFile(new URL("testdata/readings.yaml", import.meta.url), "utf8"));
-const contents = ["block", "body", "page", "request"].map((name) => `export * from "./${name}.ts";`).join("");
+const contents = ["block", "body", "commands", "page", "request"]
+  .map((name) => `export * from "./${name}.ts";`)
+  .join("");
 const { outputFiles } = await build({
   stdin: { contents, resolveDir: fileURLToPath(new URL(".", import.meta.url)) },
   bundle: true,
@@ -40,20 +42,32 @@ for (const { name, reads, sends = {}, fails = "", ...given } of cases.blocks) {
   });
 }
 
+for (const { name, reads, fails = "", ...given } of cases.scripts) {
+  test(`script: ${name}`, async () => {
+    const block = await page.evaluate(
+      ({ text, attributes = {} }) => reader.readCommands(reader.tidy(text), attributes),
+      given,
+    );
+    assert.equal(block.error, fails);
+    if (reads) assert.deepEqual(withoutEmpty(block), reads);
+  });
+}
+
 for (const { name, shown, ...given } of cases.shows) {
   test(`show: ${name}`, async () => {
     assert.deepEqual(await page.evaluate(({ value, show }) => reader.shown(value, show), given), shown);
   });
 }
 
-for (const { name, examples, ...given } of cases.pages) {
+for (const { name, examples = [], ...given } of [...cases.pages, ...cases.tutorials]) {
   test(`page: ${name}`, async () => {
-    const found = await page.evaluate(({ html, selector = "" }) => {
+    const found = await page.evaluate(({ html, selector = "", shell }) => {
       document.body.innerHTML = html;
-      return reader.findExamples(document, selector).map(({ pre, element, recorded }) => {
-        const attributes = element ? reader.attributesOf(element) : {};
-        const { request, body, cluster, expect } = reader.readBlock(reader.codeText(pre), attributes);
-        return { is: request?.target ?? body, cluster, expect, recorded: recorded && reader.codeText(recorded) };
+      return reader.findExamples(document, selector, shell).map((found) => {
+        const { request, body, commands, file, cluster, expect } = reader.readExample(found, found.text);
+        const [recorded, output] = [found.recorded?.text, found.output?.text];
+        const runs = commands?.map(({ script }) => script);
+        return { is: request?.target ?? body, runs, file, cluster, expect, recorded, output };
       });
     }, given);
     assert.deepEqual(found.map(withoutEmpty), examples);

@@ -1,33 +1,25 @@
 // The script tag that loaded us: where the other files are, and what its attributes say for the whole page.
+import { late } from "./late.ts";
 import { attributesOf } from "./page.ts";
 
 // A module has no currentScript.
 const script = (document.currentScript ??
   document.querySelector('script[src*="kubepen-example"]')) as HTMLScriptElement | null;
+// It is read at once, since a relative address means another once a single-page site has changed its page.
+const folder = new URL(".", script?.src || document.baseURI);
 
 export const selector = script?.dataset.selector ?? "";
-export const defaults = script ? attributesOf(script, "data-", ["setup", "cluster", "controllers"]) : {};
+export const shell = script?.dataset.shell !== undefined;
+export const playground = script?.dataset.playground ?? folder.href;
+export const defaults = script ? attributesOf(script, "data-", ["setup", "cluster", "controllers", "mirror"]) : {};
 
-type Live = typeof import("./live.ts");
-let live: Promise<Live> | undefined;
-let failures = 0;
+export type Live = typeof import("./live.ts");
+const importLive = late<Live>(`${folder}kubepen-example-live.js`);
 
 /** The code that runs examples, once it is here. Before that there is no cluster. */
 export let loaded: Live | undefined;
 
-/** Loads the code that runs examples. A browser remembers a failed import, so a retry needs another address. */
-export function loadLive(): Promise<Live> {
-  const url = new URL(`kubepen-example-live.js${failures ? `?retry=${failures}` : ""}`, script?.src ?? location.href);
-  live ??= import(url.href).then(
-    (module: Live) => {
-      loaded = module;
-      return module;
-    },
-    () => {
-      live = undefined;
-      failures++;
-      throw new Error(`${url.pathname} could not be downloaded. Check the connection and try again.`);
-    },
-  );
-  return live;
+export async function loadLive(): Promise<Live> {
+  loaded = await importLive();
+  return loaded;
 }

@@ -3,13 +3,14 @@ import { diffObjects, isRecord } from "../answers/diff.ts";
 import { readWarnings } from "../answers/warnings.ts";
 import { readWatch } from "../answers/watch.ts";
 import { headerBytes } from "../hosts/headers.ts";
+import type { Fetch } from "../hosts/manifests.ts";
 import type { Block } from "./block.ts";
 import { isExpected, ordered, parseExactly, parseYAML, shown, toYAML } from "./body.ts";
 import { type Outgoing, outgoing } from "./request.ts";
 import type { Answer, Step } from "./step.ts";
 
 export interface Connection {
-  fetch(path: string, init?: RequestInit): Promise<Response>;
+  fetch: Fetch;
   /** Aborted when the cluster is thrown away. */
   signal: AbortSignal;
   /** The bodies of the answers to named examples. */

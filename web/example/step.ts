@@ -25,10 +25,28 @@ export interface Step {
   read(): Block;
   /** Shows a live answer, or with none goes back to the recorded one. */
   answer(answer?: Answer): void;
+  /** Shows these in place of an answer. */
+  show(...nodes: Node[]): void;
   /** Adds to the body of an answer that streams. */
   append(text: string): void;
   /** Says that the answer streams and how to stop it, or with nothing that it has ended. */
   streaming(stop?: () => void): void;
   /** Tells the reader what is going on. */
   say(text: string, isError?: boolean): void;
+  /** Shows how much of a download has come, or with nothing that it is over. */
+  progress(progress?: Progress): void;
+  /** The address of the site's playground, or "" if it has none. */
+  playground: string;
+}
+
+/** The step whose button the reader has pressed, which shows what is being done for it. */
+export interface Asker {
+  target: Step;
+  doing: string;
+}
+
+export interface Outcome {
+  isStopped?: boolean;
+  /** How the step's end differs from what the page leads a reader to expect. */
+  surprise?: string;
 }

@@ -6,23 +6,15 @@ import { highlight } from "../answers/highlight.ts";
 import code from "../theme/code.css" with { type: "text" };
 import tokens from "../theme/tokens.css" with { type: "text" };
 import own from "./element.css" with { type: "text" };
+import { make, scrolling } from "./nodes.ts";
 import type { Answer } from "./step.ts";
 
 export const sheet = new CSSStyleSheet();
 sheet.replaceSync(tokens + code + own);
 
-export function make<Name extends keyof HTMLElementTagNameMap>(
-  name: Name,
-  attributes: Record<string, string> = {},
-  ...children: (Node | string)[]
-): HTMLElementTagNameMap[Name] {
-  const element = document.createElement(name);
-  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
-  element.append(...children);
-  return element;
-}
-
-const scrolling = (name: string) => ({ tabindex: "0", role: "group", "aria-label": name });
+/** For a generator's box. Where the block in it had the margin below, the box now has, unless the page says otherwise. */
+export const boxSheet = new CSSStyleSheet();
+boxSheet.replaceSync(":host{margin-block:16px}::slotted(:last-child){margin-bottom:0!important}");
 
 /** Tells a reader who has edited an example why the answer may lack what they are looking for. */
 export function partialView({ show, whole }: NonNullable<Answer["partial"]>): HTMLElement {

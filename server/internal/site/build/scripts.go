@@ -24,6 +24,13 @@ var rootFiles = []struct{ name, entry, format string }{
 	{"kubepen-reference.css", "web/example/reference.css", "esm"},
 }
 
+// lateScripts are the assets that the docs element loads for commands. A later script learns an earlier one's URL from
+// the module kubepen-NAME.
+var lateScripts = []struct{ name, entry string }{
+	{"terminal-view", "web/terminal/view.ts"},
+	{"terminal-steps", "web/example/terminal/workspace.ts"},
+}
+
 // bundler runs esbuild, and adds what it writes to the site.
 type bundler struct {
 	ctx  context.Context
@@ -61,6 +68,11 @@ func (b *bundler) bundleAll(engine engine, terminal terminal, loaded map[string]
 	}
 	if err := b.generate("kubepen-release", release); err != nil {
 		return err
+	}
+	for _, script := range lateScripts {
+		if err := b.bundleLate(script.name, script.entry); err != nil {
+			return err
+		}
 	}
 	for _, script := range rootFiles {
 		if b.site[script.name], err = b.single(script.entry, script.format); err != nil {
@@ -131,6 +143,18 @@ func (b *bundler) single(entry, format string, flags ...string) ([]byte, error) 
 		return nil, err
 	}
 	return Minify(strings.Replace(entry, ".ts", ".js", 1), bytes.ReplaceAll(script, []byte(assetsMark), []byte("./assets/")))
+}
+
+func (b *bundler) bundleLate(name, entry string) error {
+	script, err := b.esbuild(entry, "--format=esm")
+	if err != nil {
+		return err
+	}
+	if script, err = Minify(name+".js", bytes.ReplaceAll(script, []byte(assetsMark), []byte("./"))); err != nil {
+		return err
+	}
+	asset := assetsMark + path.Base(b.site.AddAsset(name+".js", script))
+	return b.generate("kubepen-"+name, fmt.Sprintf("export const url = new URL(%q, import.meta.url).href;", asset))
 }
 
 func (b *bundler) esbuild(args ...string) ([]byte, error) {
