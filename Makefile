@@ -12,7 +12,7 @@ ENVTEST_FOLDER = $$("$(CURDIR)/bin/kubepen" envtest "$(CURDIR)/.cache/envtest")
 # A cache shared with another checkout would bring back what is silenced here.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build serve test lint test-race test-clients test-envtest bench bench-rollouts bench-envtest bench-largest test-durability test-projects test-install install package screenshot generate clean
+.PHONY: build serve test lint test-race test-clients test-envtest bench bench-rollouts bench-envtest bench-largest test-durability test-projects test-sites test-install install package screenshot generate clean
 
 build: node_modules
 	@echo "Step 1 of 3: compiling Kubernetes for this machine. The first time, this step and the next take some minutes each."
@@ -74,6 +74,10 @@ bench-largest: build
 
 test-projects: package
 	node --test web/test/projects/run.mjs
+
+test-sites: build
+	$(MAKE) -C examples/sites
+	node --test examples/sites/drive.mjs
 
 test-install: package
 	node --test --test-name-pattern="$(WAYS)" server/release/installs.mjs

@@ -1,0 +1,4 @@
+title: Hugo
+baseURL: /
+publishDir: built
+disableKinds: [taxonomy, term, rss, sitemap]
