@@ -21,7 +21,7 @@ func init() {
 		// Completion needs no setting up, and no path is remembered.
 		"complete": succeed, "compopt": succeed, "hash": succeed,
 		"getopts": (*process).delegate, "shopt": (*process).delegate,
-		"pushd": (*process).delegate, "popd": (*process).delegate, "dirs": (*process).delegate,
+		"pushd": (*process).stack, "popd": (*process).stack, "dirs": (*process).stack,
 		"cd": (*process).cd, "pwd": (*process).pwd, "test": (*process).classicTest, "[": (*process).classicTest,
 		"echo": (*process).echo, "printf": (*process).printf,
 		"read": (*process).read, "mapfile": (*process).mapfile, "readarray": (*process).mapfile,
@@ -63,51 +63,6 @@ func (p *process) flags(args []string, known string) (given map[byte]string, res
 		}
 	}
 	return given, rest, 0
-}
-
-func (p *process) cd(args []string) int {
-	_, rest, status := p.flags(args, "LP")
-	switch {
-	case status != 0:
-		return status
-	case len(rest) > 1:
-		return p.fail(1, "cd: too many arguments")
-	case len(rest) == 1 && rest[0] == "":
-		return 0
-	case len(rest) == 1 && rest[0] != "-":
-		if _, err := p.shell.options.Files.ReadDir(p.path(rest[0])); err != nil {
-			return p.fail(1, "cd: %s: %s", rest[0], reason(err))
-		}
-	case len(rest) == 1 && !p.variables()["OLDPWD"].IsSet():
-		return p.fail(1, "cd: OLDPWD not set")
-	}
-	return p.delegate(append([]string{"cd"}, rest...))
-}
-
-func (p *process) pwd(args []string) int {
-	if _, _, status := p.flags(args, "LP"); status != 0 {
-		return status
-	}
-	return p.print(p.runner.Dir + "\n")
-}
-
-func (p *process) classicTest(args []string) int {
-	args = slices.Clone(args)
-	end := len(args) - statusOf(args[0] == "test")
-	for i := 1; i < end-1; i++ {
-		if _, err := strconv.Atoi(args[i+1]); args[i] == "-t" && err == nil {
-			args[i] = []string{"-n", "-z"}[statusOf(p.isTerminal(args[i+1]))]
-		}
-		// The interpreter would take any other word for 0.
-		if i > 1 && slices.Contains([]string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}, args[i]) && !strings.HasSuffix(args[i-1], "=") {
-			for _, operand := range []string{args[i-1], args[i+1]} {
-				if _, err := strconv.Atoi(strings.TrimSpace(operand)); err != nil {
-					return p.fail(2, "%s: %s: integer expression expected", args[0], operand)
-				}
-			}
-		}
-	}
-	return p.delegate(args)
 }
 
 // number reads the one argument that exit and its like may have.

@@ -39,10 +39,12 @@ func (p *process) simple(call *syntax.CallExpr, targets []target) (isOwn bool) {
 		}
 	}
 	p.publish()
-	var h handover
+	h := handover{hasWords: len(call.Args) > 0}
 	hasRun := false
 	h.call = func(args []string) []string {
-		hasRun = true
+		if hasRun = true; h.isTraced {
+			p.trace(quoteAll(args) + "\n")
+		}
 		f, isFunction := p.functions[args[0]]
 		switch {
 		case !p.redirect(targets, len(args) == 1 && args[0] == "exec"):

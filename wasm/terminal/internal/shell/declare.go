@@ -50,11 +50,7 @@ func (p *process) declare(clause *syntax.DeclClause) int {
 
 // declareWords runs a declaration that the parser took for a simple command.
 func (p *process) declareWords(args []string) int {
-	source := args[0]
-	for _, arg := range args[1:] {
-		source += " " + quote(arg)
-	}
-	return p.include(source, "")
+	return p.include(args[0]+" "+quoteAll(args[1:]), "")
 }
 
 func (p *process) declareFunctions(exports, namesOnly bool, assigns []*syntax.Assign) (status int) {

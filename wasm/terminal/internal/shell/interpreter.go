@@ -3,6 +3,7 @@ package shell
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -27,6 +28,8 @@ type handover struct {
 	body func()
 	// complained says that the interpreter has reported an error, for which it does not always set a status.
 	complained bool
+	// hasWords says that it is more than assignments, and isTraced that set -x is to show it.
+	hasWords, isTraced bool
 }
 
 var nothing = []string{":"}
@@ -117,10 +120,17 @@ func (w runnerErrors) Write(data []byte) (int, error) {
 	case !strings.HasPrefix(line, "+ "):
 		w.current.complained = true
 		w.fail(1, "%s", strings.ReplaceAll(strings.TrimSuffix(line, "\n"), hidden, ""))
-	case !strings.Contains(line, hidden):
-		return w.output(2).Write(data)
+	case strings.Contains(line, hidden):
+	case w.current.hasWords: // The interpreter's line does not show where each word ends.
+		w.current.isTraced = true
+	default:
+		w.trace(line[2:])
 	}
 	return len(data), nil
+}
+
+func (p *process) trace(line string) {
+	fmt.Fprint(p.output(2), strings.Repeat("+", 1+p.substitutions), " ", line)
 }
 
 func (p *process) isOn(option string) bool {

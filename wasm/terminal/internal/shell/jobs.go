@@ -32,6 +32,10 @@ func (j *job) hasEnded() bool {
 }
 
 func (p *process) startJob(stmt *syntax.Stmt) {
+	if p.shell.processes.Load() >= maxJobs {
+		p.status = p.fail(1, "no job can start while %d processes are running", maxJobs)
+		return
+	}
 	sub := p.fork(command.Background(context.WithoutCancel(p.ctx)))
 	sub.descriptors.put(0, &descriptor{reader: strings.NewReader("")})
 	j := &job{owner: p, number: 1, pid: int(p.shell.lastPID.Add(1)), text: p.script.texts[stmt], stop: sub.stop}

@@ -53,10 +53,14 @@ type inherited struct {
 	trapsInFunctions bool
 	jobs             []*job
 	lastJob          int
+	// folders is the stack of pushd, the newest first.
+	folders []string
 	// calls names the running functions, the innermost last.
 	calls []string
 	// These count the open statements, loops, sourced files, and the conditions in which a failure does not count.
 	depth, loops, sources, conditions int
+	// substitutions counts the $(...) that the process is in, for set -x.
+	substitutions int
 	// published has the changing variables as the interpreter last got them.
 	published map[string][]string
 	started   time.Time

@@ -68,8 +68,9 @@ func (*Shell) Unfinished(source string) bool {
 		_, err := syntax.NewParser().Parse(stackGuard{strings.NewReader(text)}, "")
 		return err != nil && (syntax.IsIncomplete(err) || strings.Contains(err.Error(), "unclosed here-document"))
 	}
-	// After a backslash that joins lines, and only there, a next line that starts with a pipe is in order.
-	return isOpen(source+"\n") || strings.HasSuffix(source, `\`) && isOpen(source+"\n |")
+	// A last backslash joins lines if a quote in its place would open one, and so is not escaped or in a comment.
+	before, mayJoin := strings.CutSuffix(source, `\`)
+	return isOpen(source+"\n") || mayJoin && isOpen(before+"'")
 }
 
 func parse(source, name string) *script {
@@ -233,4 +234,12 @@ func callOf(args ...string) *syntax.CallExpr {
 func quote(text string) string {
 	quoted, _ := syntax.Quote(strings.ReplaceAll(text, "\x00", ""), syntax.LangBash) // Only NUL cannot be quoted.
 	return quoted
+}
+
+func quoteAll(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = quote(word)
+	}
+	return strings.Join(quoted, " ")
 }

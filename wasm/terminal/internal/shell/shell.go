@@ -21,7 +21,8 @@ import (
 const (
 	// maxDepth bounds statements inside statements, calls included, and maxFrames the parser's stack. A browser's is small.
 	maxDepth, maxFrames = 400, 4000
-	maxProcesses        = 500
+	// maxJobs leaves room for the subshells of `kill $(jobs -p)`.
+	maxProcesses, maxJobs = 500, 200
 	// maxText bounds a script, a line for read and the output of $(...).
 	maxText = 16 << 20
 )

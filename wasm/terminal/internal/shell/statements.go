@@ -246,30 +246,6 @@ func (p *process) choose(clause *syntax.CaseClause) {
 	p.status = status
 }
 
-// test leaves the second half of && and || alone when the first decides, which the interpreter does not.
-func (p *process) test(expr syntax.TestExpr) int {
-	switch expr := expr.(type) {
-	case *syntax.ParenTest:
-		return p.test(expr.X)
-	case *syntax.UnaryTest:
-		if expr.Op == syntax.TsNot {
-			return statusOf(p.test(expr.X) != 0)
-		}
-		if word, ok := expr.X.(*syntax.Word); ok && expr.Op == syntax.TsFdTerm {
-			number, _ := p.text(word)
-			return statusOf(p.isTerminal(number))
-		}
-	case *syntax.BinaryTest:
-		if expr.Op == syntax.AndTest || expr.Op == syntax.OrTest {
-			if status := p.test(expr.X); (status == 0) != (expr.Op == syntax.AndTest) {
-				return status
-			}
-			return p.test(expr.Y)
-		}
-	}
-	return p.evaluate(&syntax.TestClause{X: expr})
-}
-
 func (p *process) pipeline(last *syntax.BinaryCmd) {
 	var children []*child
 	var input *descriptor

@@ -15,6 +15,7 @@ import (
 func (p *process) beside(stmts []*syntax.Stmt, number int, d *descriptor) *child {
 	sub := p.fork(p.ctx)
 	sub.descriptors.put(number, d)
+	sub.substitutions++
 	_ = interp.Params("+e")(sub.runner) // It is a known option.
 	return sub.spawn(func() { sub.list(stmts) })
 }

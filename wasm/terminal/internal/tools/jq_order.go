@@ -272,6 +272,9 @@ func rewriteTerm(t *gojq.Term) {
 	if t.Type == gojq.TermTypeRecurse {
 		result = callTerm("recurse")
 	}
+	if t.Str == nil && slices.Contains([]string{"@base64", "@uri", "@html"}, t.Format) {
+		result = then(callTerm("tostring"), result)
+	}
 	if t.Type == gojq.TermTypeObject && len(t.Object.KeyVals) > 1 {
 		for i, entry := range t.Object.KeyVals {
 			single := &gojq.Term{Type: gojq.TermTypeObject, Object: &gojq.Object{KeyVals: []*gojq.ObjectKeyVal{entry}}}

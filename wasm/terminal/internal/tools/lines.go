@@ -142,8 +142,8 @@ func head(c *call) {
 }
 
 func tail(c *call) {
-	if len(c.operands) == 1 && strings.HasPrefix(c.operands[0], "+") {
-		c.given, c.operands = append(c.given, flag{"n", c.operands}), nil
+	if len(c.operands) > 0 && len(c.given) == 0 && strings.HasPrefix(c.operands[0], "+") {
+		c.given, c.operands = append(c.given, flag{"n", c.operands[:1]}), c.operands[1:]
 	}
 	if c.has("f") && len(c.operands) > 1 {
 		c.lacks("-f with several files")

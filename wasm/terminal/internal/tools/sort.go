@@ -125,7 +125,10 @@ func (k sortKey) compare(a, b string) int {
 		}
 		return cmp.Compare(value(a), value(b))
 	case k.has('V'):
-		return slices.CompareFunc(versionPart.FindAllStringSubmatch(a, -1), versionPart.FindAllStringSubmatch(b, -1), func(a, b []string) int {
+		parts := func(text string) [][]string {
+			return append(versionPart.FindAllStringSubmatch(text, -1), make([]string, 3))
+		}
+		return slices.CompareFunc(parts(a), parts(b), func(a, b []string) int {
 			return cmp.Or(slices.Compare(versionRanks(a[1]), versionRanks(b[1])), len(a[2])-len(b[2]), strings.Compare(a[2], b[2]))
 		})
 	case k.has('f'):
