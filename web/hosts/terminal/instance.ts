@@ -36,6 +36,7 @@ export class Instance {
   readonly #exports: WebAssembly.Exports;
   readonly #memory: WebAssembly.Memory;
   #isFirstPoll = false;
+  #isAsNew = false;
 
   constructor(module: WebAssembly.Module, { kubepen, system }: Surroundings) {
     const own = this.#ownCalls();
@@ -50,6 +51,7 @@ export class Instance {
   }
 
   call(name: string, ...args: number[]): number {
+    this.#isAsNew = false;
     return (this.#exports[name] as Call)(...args);
   }
 
@@ -79,10 +81,14 @@ export class Instance {
     return this.#memory.buffer.byteLength <= image.size;
   }
 
+  /** Makes the instance what the image's was. It does nothing if the instance has not run since it last did so. */
   restore(image: Image): void {
+    if (this.#isAsNew) return;
+    this.#isAsNew = true;
     const lacking = image.size - this.#memory.buffer.byteLength;
     this.bytes(0, this.#memory.buffer.byteLength).fill(0, image.address + image.memory.length);
-    this.#memory.grow(lacking / pageSize);
+    // Even growing by nothing makes a new buffer, and work for the collector.
+    if (lacking > 0) this.#memory.grow(lacking / pageSize);
     this.bytes(image.address, image.memory.length).set(image.memory);
     for (const [name, value] of image.globals) (this.#exports[name] as WebAssembly.Global).value = value;
   }

@@ -17,7 +17,7 @@ export class Machine {
   #current: Instance | undefined;
   /** An instance whose process has ended. It is used again, so that memory is not left to the collector. */
   #spare: Instance | undefined;
-  /** The shell's Step and Release messages, and its others. */
+  /** The shell's Step and Release messages. */
   readonly #orders: Message[] = [];
   readonly #send: Send;
   readonly #crashed: (cause: string) => void;
@@ -116,6 +116,9 @@ export class Machine {
   #release(id: number): void {
     const ended = this.#processes.get(id);
     this.#processes.delete(id);
-    if (ended?.fits(this.#image)) this.#spare = ended;
+    if (!ended?.fits(this.#image)) return;
+    this.#spare = ended;
+    // After the command's end has been told, and with luck before the next command.
+    setTimeout(() => this.#spare?.restore(this.#image), 0);
   }
 }

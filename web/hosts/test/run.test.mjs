@@ -108,7 +108,7 @@ test("kubectl proxy listens on the terminal's own localhost, as its user", async
 test("what needs a network says why it fails, and what to do", async () => {
   for (const script of [
     "kubectl apply -f https://project.example/pod.yaml",
-    "kubectl apply -k https://project.example/base",
+    "kubectl apply -k https://project.example/team/repository//base?ref=v1",
     "kubectl --server https://project.example get pods",
     "helm repo add charts https://project.example",
     "helm install app oci://project.example/app",

@@ -44,13 +44,13 @@ const site = await openSite();
 for (const environment of ["node", "jsdom"]) {
   test(`Vitest 3 with ${environment}`, async () => {
     const flags = [`--environment=${environment}`, `--testTimeout=${patience}`, "--reporter=tap-flat"];
-    assert.match(await run(bin("vitest"), "run", "vitest.spec", ...flags), /^ok 4 /m);
+    assert.match(await run(bin("vitest"), "run", "vitest.spec", ...flags), /^ok 5 /m);
   });
 
   test(`Jest 29 with ${environment}`, async () => {
     const flags = [`--env=${environment}`, `--testTimeout=${patience}`, "--no-cache", "--no-watchman", "--no-color"];
     const output = await run(bin("jest"), "jest.spec", ...flags);
-    assert.match(output, /Tests: +4 passed/);
+    assert.match(output, /Tests: +5 passed/);
     assert.doesNotMatch(output, /did not exit/);
   });
 }

@@ -42,6 +42,15 @@ var systemCuts = Cuts{
 		swap: map[string]string{`net\.Listen\("tcp".*`: "Listen(port)"}},
 	{files: kubectl + "cmd/portforward/portforward.go", add: "var Refusal func() error", swap: map[string]string{
 		`(?m)^\t(defer )?signal\..*`: "", `o\.PortForwarder\.ForwardPorts\("POST".*`: "func(any) error { return Refusal() }(req)"}},
+	{files: "sigs.k8s.io/kustomize/api/internal/git/cloner.go", imports: []string{"cmp", "errors", "net/http"},
+		swap: map[string]string{`newCmdRunner\(repoSpec\.Timeout\)`: "noGit(repoSpec.CloneSpec())"},
+		add: `func noGit(address string) (*gitRunner, error) {
+			var refusal error
+			if request, err := http.NewRequest("GET", address, nil); err == nil {
+				_, refusal = ` + ownTransport + `.Proxy(request)
+			}
+			return nil, cmp.Or(refusal, errors.New("Kubepen's terminal has no git: add the folder to its files, and give its path"))
+		}`},
 	// There is no lock on a file.
 	{files: helm + "pkg/cmd/repo_add.go", swap: map[string]string{`fileLock\.TryLockContext\(lockCtx.*`: "false, lockCtx.Err()"}},
 

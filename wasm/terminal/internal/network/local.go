@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -55,6 +56,7 @@ func isLocal(target *url.URL) bool {
 }
 
 func (p *ports) dialer(ctx context.Context, target *url.URL) (Dial, bool) {
+	runtime.Gosched() // A command that has just been started with & may not have run at all.
 	for started := range p.starting.Range {
 		select {
 		case <-started.(chan struct{}):
