@@ -15,10 +15,11 @@ import (
 func main() {
 	options := build.Options{Root: ".", Log: os.Stdout}
 	pages := flag.Bool("pages", false, "build only the scripts and pages, with the last build's engine and terminal")
+	engine := flag.Bool("engine", false, "build the engine, the scripts and the pages, with the last build's terminal")
 	terminal := flag.Bool("terminal", false, "build the terminal, the scripts and the pages, with the last build's engine")
 	flag.BoolVar(&options.Brotli, "brotli", false, "also compress with brotli, which takes minutes")
 	flag.Parse()
-	options.ReuseEngine, options.ReuseTerminal = *pages || *terminal, *pages && !*terminal
+	options.ReuseEngine, options.ReuseTerminal = (*pages || *terminal) && !*engine, (*pages || *engine) && !*terminal
 	if err := run(context.Background(), options); err != nil {
 		fmt.Fprintln(os.Stderr, "buildsite:", err)
 		os.Exit(1)
