@@ -140,8 +140,8 @@ kubectl create configmap a
 	if _, err := check.Run(t.Context(), &out, []string{"a.md"}, updating(withShell)); err != nil {
 		t.Fatal(err)
 	}
-	contains(t, out.String(), "a.md:9: the shell reaches no network", "a.md:12: the shell reaches no network", "failed calling webhook")
-	contains(t, read(t, "a.md"), "\npublished\n", "00:00:00 UTC 2026")
+	contains(t, out.String(), "a.md:9: the shell reaches no network", "a.md:12: the shell reaches no network")
+	contains(t, read(t, "a.md"), "\npublished\n", "00:00:00 UTC 2026", "skipped the webhook")
 	contains(t, read(t, file), secret)
 	if all := out.String() + read(t, "a.md"); strings.Contains(all, secret) {
 		t.Errorf("the secret got out:\n%s", all)
