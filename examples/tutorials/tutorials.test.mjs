@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { answerOf, assertAsRecorded, run } from "../../web/example/reader.mjs";
+import { answerOf, assertAsRecorded, exampleAt, press, run, runCommands } from "../../web/example/reader.mjs";
 import { dist, kubepen, openSite, serveFiles } from "../../web/test/browser.mjs";
 
 const here = fileURLToPath(new URL(".", import.meta.url));
@@ -32,3 +32,20 @@ for (const [name, count] of Object.entries({ "clusterversionoperator.html": 8, "
     );
   });
 }
+
+test("kubectl.html prints what it shows, and its exercise is met by the solution", async (t) => {
+  const page = await site.visit(t, "project/kubectl.html");
+  const [deploy, mistake, check, solution] = [2, 4, 5, 6].map((index) => exampleAt(page, index));
+  const [deployed, refused, solved] = await page.locator("code.language-text").allTextContents();
+  const printed = async (example) => (await runCommands(example)).output.trim();
+  assert.equal(await printed(deploy), deployed);
+  assert.equal(await printed(mistake), refused);
+  assert.equal((await runCommands(check, "Check")).status, "Not yet");
+  await press(solution, "Show solution");
+  assert.equal(await printed(solution), solved);
+  assert.equal((await runCommands(check, "Check")).status, "Done");
+  assert.deepEqual(
+    site.requests.filter((request) => !request.startsWith("GET /project/")),
+    [],
+  );
+});

@@ -31,6 +31,9 @@ func (r *pageRun) startTutorial(ctx context.Context, session *example.Session, s
 	if err != nil {
 		return nil, err
 	}
+	if err := session.Freeze(ctx); err != nil {
+		return nil, err
+	}
 	program, err := r.Terminal()
 	if err != nil {
 		return nil, err

@@ -48,6 +48,16 @@ func Start(controllers string) (*Session, error) {
 	return &Session{cluster: cluster, answers: map[string]any{}}, nil
 }
 
+// Freeze tells the cluster that its clock stands, so that a shell's waiting moves it on.
+func (s *Session) Freeze(ctx context.Context) error {
+	request := Request{Method: http.MethodPost, Target: "/_kubepen/clock"}
+	exchange, err := s.serve(ctx, Block{Request: &request}, Outgoing{Request: request, Body: `{"frozen": true}`})
+	if err == nil && exchange.Code() != http.StatusOK {
+		err = fmt.Errorf("the cluster's clock did not stop: %s", exchange.Message())
+	}
+	return err
+}
+
 // ServeHTTP answers as the cluster does, for a shell.
 func (s *Session) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.cluster.ServeHTTP(w, r) }
 
