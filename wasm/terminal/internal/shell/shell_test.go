@@ -90,7 +90,7 @@ func TestCancellingEndsAllThatWaitsOrSpins(t *testing.T) {
 		"read x", "cat", "cat | grep a | sed p | jq .", "x=$(cat)", "sleep 1000", "mapfile l", "cat <(cat)", "read x < <(sleep 1000)", "yes | sleep 1000",
 		"bash -c 'trap \"sleep 1000\" EXIT; cat'", "echo 1000 | xargs sleep", "watch true", "touch f; tail -f f", "sleep 1000 & fg",
 		"while :; do :; done", "for ((;;)); do ((1)); done", "until [[ a == b ]]; do x=1; done", "yes >/dev/null", "cat /dev/zero >/dev/null",
-		"jq -n 'repeat(1) | empty'", "echo | sed ':a;ba'", "seq inf >/dev/null", "timeout 1000 cat",
+		"jq -n 'repeat(1) | empty'", "echo | sed ':a;ba'", "seq inf >/dev/null", "timeout 1000 cat", "awk 'BEGIN { for (;;); }'",
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s, terminal := newSession(t, nil), &keyboard{}

@@ -20,12 +20,16 @@ func TestEveryToolHasHelpAndRefusesAnUnknownFlag(t *testing.T) {
 	}
 }
 
-func TestWhatAPatternCannotDoIsAnError(t *testing.T) {
+func TestWhatAPatternOrAProgramCannotDoIsAnError(t *testing.T) {
 	s := newSession(t, nil)
 	s.expect(`echo aa | grep '\(a\)\1'`, 2, "", "back-references")
 	s.expect(`echo ab | grep -oP '(?<=a)b'`, 2, "", "(?<= in patterns")
 	s.expect(`echo ab | grep -oP 'a\Kb'`, 2, "", `\K in patterns`)
 	s.expect(`echo a | sed 's/a/date/e'`, 1, "", "the flag e")
+	s.expect(`awk 'function f() {}'`, 2, "", "functions of the program's own")
+	s.expect(`awk 'BEGIN { print gensub(/a/, "b", 1) }'`, 2, "", "gensub")
+	s.expect(`awk 'BEGIN { "date" | getline }'`, 2, "", "pipes")
+	s.expect(`awk '{ print $1'`, 2, "", "syntax error")
 }
 
 func TestCurl(t *testing.T) {

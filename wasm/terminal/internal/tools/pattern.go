@@ -15,9 +15,9 @@ var (
 	byteEscape  = regexp.MustCompile(`^\\(?:[ntrfva]|x[[:xdigit:]]{2})`)
 )
 
-// translate rewrites a POSIX pattern, with GNU's additions, for Go. Only sed knows \n and \t.
+// translate rewrites a POSIX pattern, with GNU's additions, for Go. grep does not know \n and \t.
 func (c *call) translate(pattern string, isExtended bool) string {
-	isSed := c.name == "sed"
+	knowsEscapes := c.name == "sed" || c.name == "awk"
 	var out []byte
 	// atom is where the last thing that can be repeated starts in out, or -1. groups has the same for open brackets.
 	atom, isRepeated := -1, false
@@ -25,7 +25,7 @@ func (c *call) translate(pattern string, isExtended bool) string {
 	add := func(text string) { atom, isRepeated, out = len(out), false, append(out, text...) }
 	for rest := pattern; rest != ""; {
 		token, isEscaped := string([]rune(rest[:min(len(rest), 4)])[0]), rest[0] == '\\'
-		if escape := byteEscape.FindString(rest); escape != "" && isSed {
+		if escape := byteEscape.FindString(rest); escape != "" && knowsEscapes {
 			add(escape)
 			rest = rest[len(escape):]
 			continue
@@ -38,8 +38,11 @@ func (c *call) translate(pattern string, isExtended bool) string {
 			if strings.Contains(match[2], "[=") && strings.HasSuffix(match[2], "=") || strings.Contains(match[2], "[.") && strings.HasPrefix(rest[len(match[0])-2:], ".]]") {
 				c.lacks("collating elements in patterns")
 			}
+			if c.name == "awk" { // Only awk escapes signs between brackets.
+				match[2] = strings.NewReplacer(`\\`, `\\`, `\/`, "/", `\.`, ".", `\-`, `\x2d`, `\"`, `"`).Replace(match[2])
+			}
 			add("[" + match[1] + bracketPart.ReplaceAllStringFunc(match[2], func(part string) string {
-				if len(part) == 1 || part[0] == '\\' && !isSed {
+				if len(part) == 1 || part[0] == '\\' && !knowsEscapes {
 					return `\` + part + part[1:][:one(part == `\\`)]
 				}
 				return part
@@ -74,7 +77,7 @@ func (c *call) translate(pattern string, isExtended bool) string {
 			groups, atom, out = append(groups, len(out)), -1, append(out, '(')
 		case isOperator && token == ")" && len(groups) > 0:
 			groups, atom, isRepeated, out = groups[:len(groups)-1], groups[len(groups)-1], false, append(out, ')')
-		case isOperator && token == ")" && (!isExtended || isSed):
+		case isOperator && token == ")" && (!isExtended || c.name == "sed"):
 			c.fatal(`Unmatched ) or \)`)
 		case isOperator && token == "|", !isEscaped && token == "^" && (isExtended || atom < 0 && !strings.HasSuffix(string(out), "^")):
 			atom, out = -1, append(out, token...)

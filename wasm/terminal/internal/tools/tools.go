@@ -39,6 +39,7 @@ type tool struct {
 }
 
 var tools = map[string]tool{
+	"awk":       {run: awk, operands: "PROGRAM [FILE | NAME=VALUE]...", flags: "F|field-separator= v|assign= f|file=", trouble: 2, ordered: true},
 	"base64":    {run: base64Tool, operands: "[FILE]", flags: "d|decode|D i|ignore-garbage w|wrap="},
 	"basename":  {run: basename, operands: "NAME [SUFFIX]", flags: "a|multiple s|suffix="},
 	"cat":       {run: cat, operands: "[FILE]...", flags: "n|number s|squeeze-blank A|show-all E|show-ends T|show-tabs v|show-nonprinting e"},
