@@ -76,6 +76,9 @@ func (p *process) serveQuestion(ctx context.Context, far farEnd) {
 	if json.NewDecoder(far).Decode(&question) != nil {
 		return
 	}
+	if !question.Interrupt && !question.Resize {
+		defer p.count(unanswered)()
+	}
 	var answer system.Answer
 	terminal, hasTerminal := p.terminal()
 	switch {
@@ -121,7 +124,6 @@ func (p *process) serveQuestion(ctx context.Context, far farEnd) {
 
 // start runs another program, which Ctrl-C ends at once.
 func (p *process) start(ctx context.Context, args []string) int {
-	defer p.count(unanswered)()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {

@@ -27,8 +27,11 @@ func (p *process) serveHTTP(ctx context.Context, far farEnd, scheme string) {
 		if err != nil {
 			response = failure(err)
 		}
-		ended := p.count(streaming)
-		answered()
+		ended := answered
+		if query := request.URL.Query(); query.Has("watch") || query.Has("follow") || response.StatusCode == http.StatusSwitchingProtocols {
+			ended = p.count(streaming)
+			answered()
+		}
 		err = relay(far, incoming, response)
 		if ended(); err != nil {
 			return

@@ -88,7 +88,10 @@ func (l *line) Read(into []byte) (int, error) {
 	return copy(into, data), err
 }
 
-func (l *line) Write(data []byte) (int, error) { return l.sent.Write(data) }
+func (l *line) Write(data []byte) (int, error) {
+	l.process.stir()
+	return l.sent.Write(data)
+}
 
 func (l *line) Close() error {
 	l.sent.End(io.EOF)
@@ -104,5 +107,6 @@ func (f farEnd) Read(into []byte) (int, error) { return f.sent.Read(into) }
 
 func (f farEnd) Write(data []byte) (int, error) {
 	defer f.process.wake()
+	f.process.stir()
 	return f.received.Write(data)
 }

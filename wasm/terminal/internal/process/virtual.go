@@ -27,7 +27,7 @@ const lull = 100 * time.Millisecond
 type virtualTime struct {
 	*process
 	interrupt func()
-	// unanswered counts the requests and questions in flight, and streaming the answers that go on.
+	// unanswered counts the requests and questions in flight, and streaming the watches, followed logs and connections.
 	unanswered, streaming atomic.Int32
 
 	// origin is the monotonic time at its start.
@@ -60,9 +60,13 @@ func (v *virtualTime) wait(ctx context.Context, timer time.Duration) {
 			v.pause(ctx, nil)
 			return
 		}
-		if !v.isQuiet.Swap(true) && (v.fail(ctx, v.Clock.Settle(ctx)) || isStreaming && !v.pause(ctx, time.After(lull))) {
-			v.isQuiet.Store(false)
-			return
+		if !v.isQuiet.Swap(true) {
+			// Meanwhile the shell's goroutines take up what the process has sent, so all is looked at again.
+			if v.fail(ctx, v.Clock.Settle(ctx)) || isStreaming && !v.pause(ctx, time.After(lull)) || v.takeNews() {
+				v.stir()
+				return
+			}
+			continue
 		}
 		mark, goesOn := v.nextMark()
 		if timer > 0 && due < mark {
@@ -81,7 +85,7 @@ func (v *virtualTime) wait(ctx context.Context, timer time.Duration) {
 			return
 		}
 		v.passed, v.reached = mark, mark
-		v.isQuiet.Store(false)
+		v.stir()
 	}
 }
 
@@ -103,11 +107,27 @@ func (v *virtualTime) nextMark() (mark time.Duration, goesOn bool) {
 func (v *virtualTime) pause(ctx context.Context, passed <-chan time.Time) bool {
 	select {
 	case <-passed:
-		return len(v.news) == 0
+		return !v.takeNews()
 	case <-v.news:
 	case <-ctx.Done():
 	}
 	return false
+}
+
+func (v *virtualTime) takeNews() bool {
+	select {
+	case <-v.news:
+		return true
+	default:
+		return false
+	}
+}
+
+// stir notes that something has happened, which the cluster may answer.
+func (p *process) stir() {
+	if p.virtual != nil {
+		p.virtual.isQuiet.Store(false)
+	}
 }
 
 func (v *virtualTime) fail(ctx context.Context, err error) bool {
@@ -144,11 +164,11 @@ func (p *process) count(counter func(*virtualTime) *atomic.Int32) (done func()) 
 	if p.virtual == nil {
 		return func() {}
 	}
-	p.virtual.isQuiet.Store(false)
+	p.stir()
 	counter(p.virtual).Add(1)
 	return func() {
 		counter(p.virtual).Add(-1)
-		p.virtual.isQuiet.Store(false)
+		p.stir()
 		p.wake()
 	}
 }
