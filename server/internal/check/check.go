@@ -195,7 +195,7 @@ func (r *pageRun) checkCluster(ctx context.Context, steps []pages.Example) error
 			break // Every later step would fail for the same cause.
 		}
 		if isForShell(step) {
-			if err := shell.run(step, steps[i+1:]); err != nil {
+			if err := shell.run(ctx, step, steps[i+1:]); err != nil {
 				r.report(step, "%v, so the cluster's later steps were not run", err)
 				break
 			}

@@ -21,7 +21,8 @@ func isForShell(step pages.Example) bool { return step.Commands != nil || step.F
 // tutorial is the steps of one cluster that run in its shell.
 type tutorial struct {
 	*pageRun
-	shell *terminal.Shell
+	session *example.Session
+	shell   *terminal.Shell
 	// exercise is the check whose solution is to come next.
 	exercise *pages.Example
 }
@@ -39,11 +40,11 @@ func (r *pageRun) startTutorial(ctx context.Context, session *example.Session, s
 		return nil, err
 	}
 	shell, err := program.Open(ctx, session, mirrors)
-	return &tutorial{pageRun: r, shell: shell}, err
+	return &tutorial{pageRun: r, session: session, shell: shell}, err
 }
 
 // run gives an error when the shell cannot go on.
-func (t *tutorial) run(step pages.Example, later []pages.Example) error {
+func (t *tutorial) run(ctx context.Context, step pages.Example, later []pages.Example) error {
 	exercise := t.exercise
 	t.exercise = nil
 	switch {
@@ -63,7 +64,10 @@ func (t *tutorial) run(step pages.Example, later []pages.Example) error {
 		}
 		return err
 	default:
-		if err := t.runCommands(step); err != nil || exercise == nil {
+		if err := t.runCommands(step); err != nil {
+			return err
+		}
+		if err := t.session.Pause(ctx); err != nil || exercise == nil {
 			return err
 		}
 		ending, err := t.execute(*exercise, exercise.Commands[0])
@@ -156,6 +160,7 @@ func unexpected(ending terminal.Ending, exit, shown string) string {
 func (t *tutorial) compare(at pages.Example, shown, output string, record func() error) {
 	switch {
 	case example.Shows(shown, output), shown == "" && !t.Update:
+	case at.MixesLogs() && example.Shows(sorted(shown), sorted(output)):
 	case output == "":
 		t.report(at, "the commands printed nothing, but the page shows output: remove it")
 	case !t.Update:
@@ -167,6 +172,10 @@ func (t *tutorial) compare(at pages.Example, shown, output string, record func()
 			t.recorded++
 		}
 	}
+}
+
+func sorted(text string) string {
+	return strings.Join(slices.Sorted(strings.SplitSeq(example.Printable(text), "\n")), "\n")
 }
 
 // quoted gives the end of some output, to follow a message.

@@ -42,7 +42,7 @@ func TestATutorialIsRecordedAndThenRepeats(t *testing.T) {
 	contains(t, run(t, withShell, 2), "a.md:8: the output is not the one", "-stale\n+namespace/shop created", "a.md:17: the output is not")
 	contains(t, run(t, updating(withShell), 0), "recorded 4 answers")
 	recorded := read(t, "a.md")
-	contains(t, recorded, "web.yaml\nnamespace/shop created\n$ cd", "```text\nconfigmap/m-", "Running   0          90s", "...\nkind: StorageClass\n...\n")
+	contains(t, recorded, "web.yaml\nnamespace/shop created\n$ cd", "```text\nconfigmap/m-", "Running   0          100s", "...\nkind: StorageClass\n...\n")
 	if out := run(t, updating(withShell), 0); out != "" || read(t, "a.md") != recorded {
 		t.Errorf("a second update changed the page: %s", out)
 	}
@@ -58,13 +58,13 @@ func TestAStepFailsWithItsLineAndCause(t *testing.T) {
 		"status 0, but the page expects 1":                 fence("sh", "# @exit 1\ntrue\n"),
 		"reported an error, and the block went on":         fence("sh", notFound+"true\n"),
 		"Forbidden, but the commands reported the error N": fence("sh", notFound) + fence("", "Error from server (Forbidden): no\n"),
-		"printed nothing":                                  fence("sh", "true\n") + fence("", "something\n"),
-		"if <pod-name> is for the reader":                  fence("sh", "kubectl logs <pod-name>\n"),
-		"would be read as a command":                       fence("console", "$ echo '$ ls'\n"),
-		"a.md:4: the check passes before":                  fence("sh", "# @check\ntrue\n") + fence("sh", "# @solution\ntrue\n"),
-		"a.md:4: the check fails after":                    fence("sh", "# @check\nfalse\ntrue\n") + fence("sh", "# @solution\ntrue\n"),
-		"the check has no solution":                        fence("sh", "# @check\nfalse\n"),
-		"printed more than":                                fence("sh", "seq 1 9999999\n"),
+		"printed nothing":                 fence("sh", "true\n") + fence("", "something\n"),
+		"if <pod-name> is for the reader": fence("sh", "kubectl logs <pod-name>\n"),
+		"would be read as a command":      fence("console", "$ echo '$ ls'\n"),
+		"a.md:4: the check passes before": fence("sh", "# @check\ntrue\n") + fence("sh", "# @solution\ntrue\n"),
+		"a.md:4: the check fails after":   fence("sh", "# @check\nfalse\ntrue\n") + fence("sh", "# @solution\ntrue\n"),
+		"the check has no solution":       fence("sh", "# @check\nfalse\n"),
+		"printed more than":               fence("sh", "seq 1 9999999\n"),
 	} {
 		t.Run(cause, func(t *testing.T) {
 			folder(t, map[string]string{"a.md": usesKubectl + blocks})
@@ -80,6 +80,14 @@ func TestWhatThePageMeansPasses(t *testing.T) {
 	folder(t, map[string]string{"a.md": fence("sh", "kubectl get pod a\n") + fence("", `Error from server (NotFound): pods "a" not found`+"\n") +
 		fence("console", "$ kubectl auth can-i get pods --as ann\nno\n") + fence("sh", "# @exit 2\n(exit 2)\n") +
 		fence("sh", "# @check\ncd /tmp\ntest -f done\n") + fence("sh", "# @solution\ntouch /tmp/done\n") + fence("sh", "test $PWD = $HOME\n"),
+	})
+	run(t, withShell, 0)
+}
+
+func TestAReadersTimePassesBetweenBlocks(t *testing.T) {
+	folder(t, map[string]string{"a.md": fence("sh", "for n in a b; do kubectl run $n -l t=t --image busybox --restart Never -- sh -c \"echo $n; sleep 5\"; done\n") +
+		fence("sh", "kubectl get pod a --no-headers\n") + fence("", "a     0/1   Completed   0     10s\n") +
+		fence("sh", "kubectl logs -f -l t=t\n") + fence("", "b\na\n") + fence("sh", "kubectl logs -l t=t --follow\n") + fence("", "a\nb\n"),
 	})
 	run(t, withShell, 0)
 }

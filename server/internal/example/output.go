@@ -12,6 +12,8 @@ import (
 var (
 	terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 	elision      = regexp.MustCompile(`^(?:# ?)?(?:\.\.\.|…|\[\.\.\.\])$`)
+	followsLogs  = regexp.MustCompile(`\blogs .*(?:-f|--follow)\b`)
+	severalLogs  = regexp.MustCompile(`\blogs\b.* (?:-l|--selector|--all-)`)
 	errorLine    = regexp.MustCompile(`(?m)^(?:Error from server \((\w+)\)|(The) \w+ (?:".*" )?is invalid|[Ee]rror(?::| from server))`)
 )
 
@@ -56,6 +58,11 @@ func Shows(shown, output string) bool {
 		rest, run = rest[at+len(run)-1:], "\n"
 	}
 	return true
+}
+
+// MixesLogs says whether a block follows several logs at once, whose lines kubectl prints in no fixed order.
+func (b Block) MixesLogs() bool {
+	return slices.ContainsFunc(b.Commands, func(c Command) bool { return followsLogs.MatchString(c.Script) && severalLogs.MatchString(c.Script) })
 }
 
 // ErrorIn gives the kind of the first failure that kubectl or Helm reports in some output, or "".

@@ -49,11 +49,21 @@ func Start(controllers string) (*Session, error) {
 }
 
 // Freeze tells the cluster that its clock stands, so that a shell's waiting moves it on.
-func (s *Session) Freeze(ctx context.Context) error {
+func (s *Session) Freeze(ctx context.Context) error { return s.moveClock(ctx, `{"frozen": true}`) }
+
+// Pause lets the time pass that a reader takes to get from one block of commands to the next. Tutorials count on it.
+func (s *Session) Pause(ctx context.Context) error {
+	if err := s.Settle(ctx); err != nil {
+		return err
+	}
+	return s.moveClock(ctx, `{"advance": "10s"}`)
+}
+
+func (s *Session) moveClock(ctx context.Context, move string) error {
 	request := Request{Method: http.MethodPost, Target: "/_kubepen/clock"}
-	exchange, err := s.serve(ctx, Block{Request: &request}, Outgoing{Request: request, Body: `{"frozen": true}`})
+	exchange, err := s.serve(ctx, Block{Request: &request}, Outgoing{Request: request, Body: move})
 	if err == nil && exchange.Code() != http.StatusOK {
-		err = fmt.Errorf("the cluster's clock did not stop: %s", exchange.Message())
+		err = fmt.Errorf("the cluster's clock was not set: %s", exchange.Message())
 	}
 	return err
 }
