@@ -69,8 +69,9 @@ func (v *virtualTime) wait(ctx context.Context, timer time.Duration) {
 			continue
 		}
 		mark, goesOn := v.nextMark()
-		if timer > 0 && due < mark {
-			v.passed = due
+		// A timer for the very time of a mark comes after it, though the readings have brought it a little closer.
+		if timer > 0 && due < mark-time.Millisecond {
+			v.passed = max(v.passed, due)
 			return
 		}
 		if !goesOn {
