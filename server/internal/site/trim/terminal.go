@@ -62,7 +62,8 @@ var systemCuts = Cuts{
 	{files: helm + "pkg/cmd/upgrade.go", swap: map[string]string{`signal\.Notify\(`: "Notify("}},
 
 	// Other programs: an editor, diff, and plugins, for which the terminal gives a handler of its own.
-	{files: kubectl + "cmd/plugin.go", hollow: "DefaultPluginHandler.Execute"},
+	{files: kubectl + "cmd/plugin.go", hollow: "DefaultPluginHandler.Execute",
+		swap: map[string]string{`os\.Executable\(\)`: `"/usr/bin/kubectl", error(nil)`}},
 	{files: kubectl + "cmd/util/editor/launcher_others.go", add: "var Start func(args []string) error",
 		swap: map[string]string{`Safe\(cmd\.Run\)`: "Safe(func() error { return Start(args) })"}},
 	{files: kubectl + "cmd/diff/diff.go", swap: map[string]string{`exec\.New\(\)`: "Programs"}, add: "var Programs exec.Interface"},

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+	"unicode"
+	"unsafe"
 
 	mobyterm "github.com/moby/term"
 	helmcmd "helm.sh/helm/v4/pkg/cmd"
@@ -24,6 +26,7 @@ import (
 
 // joinSystem gives kubectl and Helm signals, other programs and a terminal.
 func joinSystem(call system.Call) {
+	speakAsLinux()
 	var signals signals
 	interrupt.Notify, interrupt.Stop, helmcmd.Notify = signals.notify, signals.stop, signals.notify
 	editor.Start, diff.Programs = start, others{}
@@ -47,6 +50,15 @@ func joinSystem(call system.Call) {
 				resized <- nil
 			}
 		}()
+	}
+}
+
+// speakAsLinux makes an error such as "no such file or directory" start in lower case, as it does in Go everywhere but on
+// WASI. The texts are constants, which WebAssembly does not protect.
+func speakAsLinux() {
+	for _, errno := range []syscall.Errno{syscall.ENOENT, syscall.EEXIST, syscall.EISDIR, syscall.ENOTDIR, syscall.ENOTEMPTY, syscall.ENOSPC, syscall.EINVAL} {
+		first := unsafe.StringData(errno.Error())
+		*first = byte(unicode.ToLower(rune(*first)))
 	}
 }
 
