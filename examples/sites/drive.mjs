@@ -20,6 +20,17 @@ const chosen = Object.entries(generators).filter(([name]) => process.env.SITES?.
 const builtSite = (name) => join(root, ".cache", "sites", name, "built");
 const { newProfile } = await openSite();
 
+async function serve(name) {
+  const pages = {};
+  const server = await serveFiles({ folders: { "/kubepen/": dist, "/": builtSite(name) }, pages });
+  // Material changes a page in place only if the sitemap has its address, port and all.
+  if (name === "mkdocs") {
+    const sitemap = await readFile(join(builtSite(name), "sitemap.xml"), "utf8");
+    pages["/sitemap.xml"] = sitemap.replaceAll("https://project.example/", server.url);
+  }
+  return server;
+}
+
 const isDark = (example) =>
   example.locator(".panel").evaluate((panel) => Number(/\d+/.exec(getComputedStyle(panel).backgroundColor)) < 128);
 
@@ -35,7 +46,7 @@ async function turnDark(page, control) {
 
 for (const [name, { tab, copy, dark }] of chosen) {
   test(`${name}: a reader follows the tutorial`, async (t) => {
-    const server = await serveFiles({ folders: { "/kubepen/": dist, "/": builtSite(name) } });
+    const server = await serve(name);
     t.after(server.close);
     const profile = await newProfile(t, { permissions: ["clipboard-read", "clipboard-write"] });
     const page = await profile.newPage();

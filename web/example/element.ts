@@ -27,10 +27,10 @@ export class ExampleElement extends HTMLElement {
 
   #slot = make("slot");
   #editor = make("textarea", { "aria-label": "Example", spellcheck: "false", autocapitalize: "off", wrap: "off" });
-  #runButton = make("button", { class: "run" }, "Run");
+  #runButton = make("button", { class: "run" });
   #editButton = make("button", {}, "Edit");
   #resetButton = make("button", {}, "Reset");
-  #terminalButton = make("button", { class: "aside" }, "Terminal");
+  #terminalButton = make("button", {}, "Terminal");
   #solutionButton = make("button", {}, "Show solution");
   #caption = make("p", { class: "caption" });
   #progress = make("progress", { "aria-label": "Loading the cluster", hidden: "" });
@@ -78,11 +78,8 @@ export class ExampleElement extends HTMLElement {
     const { recorded } = found;
     this.#recorded = recorded && readRecorded(recorded.text);
     if (recorded && this.#recorded) {
-      ((this.matches(".boxed") && recorded.box) || frameOf(recorded.pre)).style.setProperty(
-        "display",
-        "none",
-        "important",
-      );
+      const frame = (this.matches(".boxed") && recorded.box) || frameOf(recorded.pre);
+      frame.style.setProperty("display", "none", "important");
     }
     this.#step.answer();
     this.#arrange(true);
@@ -114,7 +111,7 @@ export class ExampleElement extends HTMLElement {
       this.#runButton.focus();
     };
     this.#editor.oninput = () => this.#fitEditor();
-    this.#editor.onchange = () => loaded?.save(this.#step).catch((error) => this.#step.say(reason(error), true));
+    this.#editor.onchange = () => loaded?.save(this.#step);
     this.#editor.onkeydown = (event) => {
       // A site's own shortcuts see only our host, not a text field, and would take the reader's keys.
       event.stopPropagation();

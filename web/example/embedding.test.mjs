@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { dist, openSite, root, serveFiles, until } from "../test/browser.mjs";
-import { answerOf, exampleAt, press, run } from "./reader.mjs";
+import { answerOf, exampleAt, press, run, runCommands, typeInTerminal } from "./reader.mjs";
 
 const other = await serveFiles({ headers: { "access-control-allow-origin": "*" } });
 after(other.close);
@@ -22,6 +22,11 @@ const page = (head) => `<!doctype html><title>Page</title>${head}
   <pre># Recorded answer v1: 200 OK\nkind: Namespace</pre></kubepen-example>`;
 const script = '<script src="kubepen/kubepen-example.js"></script>';
 const policies = { "/project/strict.html": ownPolicy, "/project/other.html": otherPolicy };
+const [, terminalPolicy] = /also needs `(style-src [^`]*)`/.exec(await readFile(join(root, "docs/sites.md"), "utf8"));
+policies["/project/commands.html"] = otherPolicy;
+policies["/project/terminal.html"] = `${otherPolicy}; ${terminalPolicy}`;
+const tutorial = `<!doctype html><title>Page</title><script src="${other.url}kubepen-example.js" data-shell></script>
+  <pre><code class="language-sh">kubectl get namespace default -o name</code></pre>`;
 let refuse = () => false;
 let cut = () => false;
 let engineGate;
@@ -33,6 +38,8 @@ const site = await openSite(
       "/project/plain.html": page(script),
       "/project/strict.html": page(script),
       "/project/other.html": page(`<script type="module" src="${other.url}kubepen-example.js"></script>`),
+      "/project/commands.html": tutorial,
+      "/project/terminal.html": tutorial,
       "/api/v1/namespaces/default": "the site's own page",
       "/own-worker.js": `oninstall = () => skipWaiting();
         onactivate = (event) => event.waitUntil(clients.claim());
@@ -157,6 +164,16 @@ test("a download that is cut off gets a plain message", async (t) => {
 test("it runs from another origin, as a module, under the stated policy", async (t) => {
   const { page, complaints } = await visitUnderPolicy(t, "project/other.html");
   await assertRuns(page);
+  assert.deepEqual(complaints, []);
+});
+
+test("commands and the terminal run from another origin, under the stated policies", async (t) => {
+  const { page, complaints } = await visitUnderPolicy(t, "project/commands.html");
+  const { output, note } = await runCommands(exampleAt(page, 0));
+  assert.equal(output, "namespace/default\n", note);
+  await page.goto(`${site.url}project/terminal.html`);
+  await press(exampleAt(page, 0), "Terminal");
+  await typeInTerminal(page, "echo $((6 * 7))", "42");
   assert.deepEqual(complaints, []);
 });
 

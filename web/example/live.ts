@@ -102,11 +102,9 @@ export function openTerminal(target: Step, steps: Step[], signal: AbortSignal): 
 }
 
 /** Gives a file's new text to the terminal, whose commands do not pass through here. */
-export async function save(step: Step): Promise<void> {
-  const session = sessions.get(step);
-  if (!session?.workspace?.isReaders || !session.done.has(step) || !step.read().file) return;
-  session.done.set(step, step.read());
-  await session.workspace.writeFiles();
+export function save(step: Step): void {
+  const workspace = sessions.get(step)?.workspace;
+  if (workspace?.isReaders && step.read().file) workspace.save(step);
 }
 
 const writes = ({ request }: Block) => !/^(?:GET|HEAD|OPTIONS)$/.test(request?.method ?? "POST");
@@ -180,7 +178,9 @@ async function runUpTo(target: Step, steps: Step[], signal: AbortSignal, runsTar
   session.steps = steps;
   for (const step of steps) sessions.set(step, session);
 
-  const earlier = before.filter((step, index) => isOwed(session, step, before[index - 1]));
+  // A reader may have typed the earlier steps in the terminal. Running them now could undo what the check looks for.
+  const isAlone = runsTarget && target.read().check && session.workspace?.isReaders;
+  const earlier = isAlone ? [] : before.filter((step, index) => isOwed(session, step, before[index - 1]));
   const count = earlier.filter((step) => !step.read().file).length;
   let remark = count ? `Ran ${count} earlier step${count > 1 ? "s" : ""} first.` : "";
   for (const step of [...earlier, ...last]) {

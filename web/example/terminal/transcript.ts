@@ -14,7 +14,7 @@ const sequences = /\x1b\[[\d;:]*./g;
 const lackOf: Record<Missing["kind"], (name: string) => string> = {
   command: (name) => `This page's shell has no command ${name}.`,
   flag: (name) => `This page's shell cannot do ${name}.`,
-  network: (name) => `This page's shell has no network, and cannot reach ${name}.`,
+  network: (name) => `This page's shell has no network for ${name}.`,
 };
 
 export class Transcript {

@@ -8,7 +8,7 @@ import { openDock } from "./dock.ts";
 
 const loadView = late<typeof import("../../terminal/view.ts")>(viewScript);
 
-const greeting = "This is the shell and the cluster of the page's steps. Reset, on any of them, throws both away.";
+const greeting = "The page's own shell and cluster.\nReset throws both away.";
 
 /** A page has room for one, whichever of its clusters that is on. */
 let shown: TerminalWindow | undefined;

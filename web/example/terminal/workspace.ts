@@ -1,8 +1,10 @@
 // The shell of one cluster, which its steps and the reader's terminal share. This folder is a script of its own, which
 // is fetched when commands first run.
+import { messageOf } from "../../hosts/errors.ts";
 import { newShell } from "../../hosts/terminal/shell.ts";
 import type { Ending, Job, JobOptions, Shell, ShellFile } from "../../hosts/terminal/types.ts";
 import type { Block } from "../block.ts";
+import { make } from "../nodes.ts";
 import type { Connection } from "../send.ts";
 import type { Asker, Outcome, Step } from "../step.ts";
 import { editFile } from "./editor.ts";
@@ -42,7 +44,7 @@ export class Workspace {
     const shell = newShell(session.fetch, {
       repeatable: true,
       addresses: mirrorsOf(session.steps.flatMap((step) => step.read().mirror)),
-      edit: editFile,
+      edit: (file, signal) => editFile(file, AbortSignal.any([signal, session.signal])),
       onProgress: (progress) => this.#loading?.progress(progress),
       onFile: (file) => {
         this.#changes++;
@@ -89,7 +91,7 @@ export class Workspace {
   }
 
   /** Writes the files whose turn has come, and those that the reader has edited since. */
-  async writeFiles(): Promise<void> {
+  async #writeFiles(): Promise<void> {
     for (const [step, { file, body }] of this.#session.done) {
       const last = this.#written.get(step);
       if (!file || last?.body === body) continue;
@@ -97,6 +99,29 @@ export class Workspace {
       const path = last?.path ?? (/^[/~]/.test(file) ? file : `${this.#folder}/${file}`);
       await this.#shell.write([{ path, data: new TextEncoder().encode(body) }]);
       this.#written.set(step, { path, body });
+      step.show();
+      step.say(`Saved as ${path}.`);
+    }
+  }
+
+  /** Writes a file now, for a reader who works in the terminal. */
+  async save(step: Step): Promise<void> {
+    this.#session.done.set(step, step.read());
+    try {
+      await this.#writeFiles();
+    } catch (error) {
+      this.#session.done.delete(step);
+      step.say(messageOf(error), true);
+    }
+  }
+
+  /** A reader who types a tutorial's commands presses no Run, which is what brings a file's turn. */
+  #offerFiles(): void {
+    for (const step of this.#session.steps) {
+      if (!step.read().file || this.#written.has(step)) continue;
+      const button = make("button", {}, "Save in the terminal's folder");
+      button.onclick = () => this.save(step);
+      step.show(make("div", { class: "head" }, button));
     }
   }
 
@@ -106,16 +131,17 @@ export class Workspace {
 
   async openTerminal(target: Step): Promise<void> {
     await this.#start(target);
-    await this.writeFiles();
+    await this.#writeFiles();
     await this.#terminal.open(this.#folder, this.#playgroundButton(target), this.#session.signal);
     this.isReaders = true;
+    this.#offerFiles();
     target.say("");
   }
 
   /** Runs each of a block's commands, whatever the status of the one before. */
   async run(step: Step, block: Block, { target, doing }: Asker): Promise<Outcome> {
     await this.#start(target);
-    await this.writeFiles();
+    await this.#writeFiles();
     target.say(this.#jobs ? "Waiting for the command in the terminal to end…" : doing);
 
     const transcript = new Transcript(step, block, this.#session.signal);
@@ -150,7 +176,10 @@ export class Workspace {
     }
     this.#session.signal.throwIfAborted();
     this.#terminal.showFolder(this.#folder);
-    transcript.end(isStopped ? undefined : exitCode, step === target ? this.#playgroundButton(step) : "");
+    transcript.end(
+      isStopped ? undefined : exitCode,
+      step === target && !block.check ? this.#playgroundButton(step) : "",
+    );
 
     if (!block.check && this.#changes !== changes) this.writers.add(step);
     if (block.check && !exitCode) this.met.add(step);
