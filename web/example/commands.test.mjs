@@ -59,6 +59,8 @@ test("the terminal is fetched only when commands are run, and xterm.js not even 
   }
   refuse = () => false;
   assert.match((await runCommands(commands)).output, /^NAME +STATUS +AGE\ndefault +Active +0s\n.*\na\n$/s);
+  assert.match((await runCommands(commands)).output, /^default +Active +10s$/m);
+  assert.match((await runCommands(commands)).output, /^default +Active +10s$/m, "no time passes for a repeat");
   assert.deepEqual(
     terminalFiles().filter((request) => request.includes("terminal-view")),
     [],

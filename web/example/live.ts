@@ -11,9 +11,11 @@ import { applySetup, demand } from "./setup.ts";
 import type { Asker, Outcome, Progress, Step } from "./step.ts";
 import type { Workspace } from "./terminal/workspace.ts";
 
-// `kubepen check` uses the same two, so that a reader sees the names, uids and times that the page records.
+// `kubepen check` uses the same three, so that a reader sees the names, uids and times that the page records.
 const seed = 1;
 const clock = "2026-01-01T00:00:00Z";
+/** The time that a reader takes to get from one block of commands to the next. Tutorials count on it. */
+const pause = "10s";
 
 type Cluster = Awaited<ReturnType<typeof createCluster>>;
 type Mode = "none" | "lifecycle" | "all" | "cloud";
@@ -201,16 +203,23 @@ async function runUpTo(target: Step, steps: Step[], signal: AbortSignal, runsTar
   return session;
 }
 
+const settle = ({ fetch, signal }: Session) =>
+  demand(fetch("/_kubepen/settled", { signal }), "the cluster did not settle");
+
 /** Resolves when the next step may start. */
 async function runStep(session: Session, step: Step, asker: Asker): Promise<Outcome> {
   const block = step.read();
   await applySetup(session, block.setup);
-  await demand(session.fetch("/_kubepen/settled", { signal: session.signal }), "the cluster did not settle");
+  await settle(session);
   // A read that is repeated after later steps may rightly get another status.
   const isRepeat = session.done.has(step);
   session.done.set(step, block);
   if (block.file) return {};
-  if (block.commands) return (await workspaceOf(session)).run(step, block, asker);
+  if (block.commands) {
+    const outcome = await (await workspaceOf(session)).run(step, block, asker);
+    if (!block.check && !isRepeat) await settle(session).then(() => session.cluster.advanceClock(pause));
+    return outcome;
+  }
 
   const { code, finished } = await send(session, step, block, isRepeat);
   // A page can hold many private clusters, and each run of one starts afresh anyway.
