@@ -86,7 +86,7 @@ func versionFlags(ctx context.Context, module string) (string, error) {
 	}
 	flags := " -X helm.sh/helm/v4/internal/version.version=" + helm
 	for _, version := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
-		flags += fmt.Sprintf(" -X %[1]s.gitVersion=v1.%[2]d.%[3]d -X %[1]s.gitMajor=1 -X %[1]s.gitMinor=%[2]d", version, minor, patch)
+		flags += fmt.Sprintf(" -X %[1]s.gitVersion=v1.%[2]d.%[3]d -X %[1]s.gitMajor=1 -X %[1]s.gitMinor=%[2]d -X %[1]s.gitCommit=", version, minor, patch)
 	}
 	return flags, nil
 }
