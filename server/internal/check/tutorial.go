@@ -85,10 +85,14 @@ func (t *tutorial) execute(step pages.Example, command example.Command) (termina
 	ending.Output = example.Printable(ending.Output)
 	for _, missing := range ending.Missing {
 		problem := pages.Mistake{Line: t.page.LineIn(step, command.Line+missing.Line-1)}
-		if missing.Kind == "network" {
+		const advice = ": mark the block # @skip if it is not to run here"
+		switch {
+		case missing.Kind == "network":
 			problem.Message = fmt.Sprintf("the shell reaches no network, and so not %s: mirror it, or mark the block # @skip", missing.Name)
-		} else {
-			problem.Message = fmt.Sprintf("the shell lacks the %s %s: mark the block # @skip if it is not to run here", missing.Kind, missing.Name)
+		case strings.Contains(missing.Name, " "):
+			problem.Message = "the shell lacks " + missing.Name + advice
+		default:
+			problem.Message = "the shell lacks the " + missing.Kind + " " + missing.Name + advice
 		}
 		if !slices.Contains(t.problems, problem) {
 			t.problems = append(t.problems, problem)

@@ -58,13 +58,14 @@ func TestAStepFailsWithItsLineAndCause(t *testing.T) {
 		"status 0, but the page expects 1":                 fence("sh", "# @exit 1\ntrue\n"),
 		"reported an error, and the block went on":         fence("sh", notFound+"true\n"),
 		"Forbidden, but the commands reported the error N": fence("sh", notFound) + fence("", "Error from server (Forbidden): no\n"),
-		"printed nothing":                 fence("sh", "true\n") + fence("", "something\n"),
-		"if <pod-name> is for the reader": fence("sh", "kubectl logs <pod-name>\n"),
-		"would be read as a command":      fence("console", "$ echo '$ ls'\n"),
-		"a.md:4: the check passes before": fence("sh", "# @check\ntrue\n") + fence("sh", "# @solution\ntrue\n"),
-		"a.md:4: the check fails after":   fence("sh", "# @check\nfalse\ntrue\n") + fence("sh", "# @solution\ntrue\n"),
-		"the check has no solution":       fence("sh", "# @check\nfalse\n"),
-		"printed more than":               fence("sh", "seq 1 9999999\n"),
+		"bash: ./gone: No such file":                       fence("sh", "./gone; true\n"),
+		"printed nothing":                                  fence("sh", "true\n") + fence("", "something\n"),
+		"if <pod-name> is for the reader":                  fence("sh", "kubectl logs <pod-name>\n"),
+		"would be read as a command":                       fence("console", "$ echo '$ ls'\n"),
+		"a.md:4: the check passes before":                  fence("sh", "# @check\ntrue\n") + fence("sh", "# @solution\ntrue\n"),
+		"a.md:4: the check fails after":                    fence("sh", "# @check\nfalse\ntrue\n") + fence("sh", "# @solution\ntrue\n"),
+		"the check has no solution":                        fence("sh", "# @check\nfalse\n"),
+		"printed more than":                                fence("sh", "seq 1 9999999\n"),
 	} {
 		t.Run(cause, func(t *testing.T) {
 			folder(t, map[string]string{"a.md": usesKubectl + blocks})
@@ -78,10 +79,12 @@ func TestAStepFailsWithItsLineAndCause(t *testing.T) {
 
 func TestWhatThePageMeansPasses(t *testing.T) {
 	folder(t, map[string]string{"a.md": fence("sh", "kubectl get pod a\n") + fence("", `Error from server (NotFound): pods "a" not found`+"\n") +
+		fence("sh", "kubectl get nodes --as ann\n") + fence("", `nodes is forbidden: User "ann" cannot list`+"\n") +
 		fence("console", "$ kubectl auth can-i get pods --as ann\nno\n") + fence("sh", "# @exit 2\n(exit 2)\n") +
 		fence("sh", "# @check\ncd /tmp\ntest -f done\n") + fence("sh", "# @solution\ntouch /tmp/done\n") + fence("sh", "test $PWD = $HOME\n"),
 	})
-	run(t, withShell, 0)
+	contains(t, run(t, updating(withShell), 0), "recorded 1 answer")
+	contains(t, read(t, "a.md"), "Error from server (Forbidden): nodes is forbidden")
 }
 
 func TestAReadersTimePassesBetweenBlocks(t *testing.T) {

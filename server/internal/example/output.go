@@ -14,7 +14,7 @@ var (
 	elision      = regexp.MustCompile(`^(?:# ?)?(?:\.\.\.|…|\[\.\.\.\])$`)
 	followsLogs  = regexp.MustCompile(`\blogs .*(?:-f|--follow)\b`)
 	severalLogs  = regexp.MustCompile(`\blogs\b.* (?:-l|--selector|--all-)`)
-	errorLine    = regexp.MustCompile(`(?m)^(?:Error from server \((\w+)\)|(The) \w+ (?:".*" )?is invalid|[Ee]rror(?::| from server))`)
+	errorLine    = regexp.MustCompile(`(?m)^(?:Error from server \((\w+)\)|(The) \w+ (?:".*" )?is invalid|(\S+) (?:".*" )?is forbidden:|[Ee]rror(?::| from server)|bash: |[\w-]+: .*No such file or directory$)`)
 )
 
 // Printable gives output as a page can hold it: without colours, control characters, or spaces at the ends of lines.
@@ -65,7 +65,7 @@ func (b Block) MixesLogs() bool {
 	return slices.ContainsFunc(b.Commands, func(c Command) bool { return followsLogs.MatchString(c.Script) && severalLogs.MatchString(c.Script) })
 }
 
-// ErrorIn gives the kind of the first failure that kubectl or Helm reports in some output, or "".
+// ErrorIn gives the kind of the first failure that kubectl, Helm or the shell reports in some output, or "".
 func ErrorIn(output string) string {
 	switch match := errorLine.FindStringSubmatch(output); {
 	case match == nil:
@@ -74,6 +74,8 @@ func ErrorIn(output string) string {
 		return "the error " + match[1]
 	case match[2] != "":
 		return "the error Invalid"
+	case match[3] != "":
+		return "the error Forbidden"
 	}
 	return "an error"
 }

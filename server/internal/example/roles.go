@@ -36,12 +36,13 @@ const (
 var (
 	shellLanguage = regexp.MustCompile(`^(?:sh|bash|zsh|shell|shellscript|console|(?:sh|shell)-?session)$`)
 	plainLanguage = regexp.MustCompile(`^(?:|text|txt|plain|plaintext|none|output|fallback)$`)
-	commandStart  = regexp.MustCompile(`^(?:\$|kubectl|helm) `)
+	commandStart  = regexp.MustCompile(`^(?:\$|kubectl|helm|echo|cat|curl|mkdir|cd) `)
 	clusterTool   = regexp.MustCompile("(?m)(?:^|[|;&(`]|^\\$ |\\b(?:do|then) )[ \\t]*(?:kubectl|helm) ")
-	fileName      = regexp.MustCompile(`^[\w./-]*\.[A-Za-z]\w*$`)
-	savedAs       = regexp.MustCompile(`\b(?:file (?:named|called)|[Ss]ave\b[^.:]{0,60} (?:as|to|in|into)(?: the file)?) ([\w./-]*\.[A-Za-z]\w*)(?:[ ,][^.]{0,80})?[.:]?$`)
+	fileTitle     = regexp.MustCompile(`^[\w./-]*\.[A-Za-z]\w*$`)
+	savedAs       = regexp.MustCompile(`\b(?:file (?:named|called)|[Cc]reate (?:the|an?)|[Ss]ave\b[^.:]{0,60} (?:as|to|in|into)(?: the file)?) ([\w./-]*\.[A-Za-z]\w*)(?:[ ,][^.]{0,80})?[.:]?$`)
+	appliedFile   = regexp.MustCompile(`\bkubectl .*(?:-f|--filename)[ =]([\w./-]+\.(?:ya?ml|json))(?:\s|$)`)
 	outputHint    = regexp.MustCompile(`(?i)\b(?:output|result|respon[sd]|print|return|display|show|see\b|similar|reveal|error)`)
-	outputWords   = regexp.MustCompile(`(?i)\bin the output\b|\b(?:output|response|result)s?(?::$| (?:is|are|will|should|would|looks?|shows?|contains?|includes?|indicates?|reveals?|resembles?|displays?|similar|like)\b)`)
+	outputWords   = regexp.MustCompile(`(?i)\bin the output\b|\b(?:output|response|result)s?(?::$|(?: (?:from|of) [^.]{1,40})? (?:is|are|will|should|would|looks?|shows?|contains?|includes?|indicates?|reveals?|resembles?|displays?|similar|like)\b)`)
 )
 
 func (c Code) has(names ...string) bool {
@@ -51,9 +52,9 @@ func (c Code) has(names ...string) bool {
 	})
 }
 
-// FileName is the name that the block's title gives it, or else the sentence before it.
-func (c Code) FileName() string {
-	if fileName.MatchString(c.Title) {
+// fileName is the name that the block's title gives it, or else the sentence before it.
+func (c Code) fileName() string {
+	if fileTitle.MatchString(c.Title) {
 		return c.Title
 	}
 	// Commands that follow such a sentence are what makes the file.
@@ -63,7 +64,7 @@ func (c Code) FileName() string {
 	return ""
 }
 
-func (c Code) isFile() bool { return c.has("file") || c.FileName() != "" }
+func (c Code) isFile() bool { return c.has("file") || c.fileName() != "" }
 
 func (c Code) isMarked() bool { return c.has("exit", "mirror", "check", "solution") }
 
@@ -89,9 +90,19 @@ func (c Code) isOutputOf(before Code) bool {
 	return outputWords.MatchString(c.Lead) || plainLanguage.MatchString(c.Language) && (c.Lead == "" || outputHint.MatchString(c.Lead))
 }
 
-// Roles gives the role of each block of a page. Without shell, only the commands that their author marked have one.
-func Roles(page []Code, shell bool) []Role {
-	roles, page := make([]Role, len(page)), slices.Clone(page)
+// appliedAs is the name by which the commands in the next block apply this one's manifests.
+func (c Code) appliedAs(next Code) string {
+	match := appliedFile.FindStringSubmatch(next.Text)
+	if match == nil || next.UnderHeading || !next.isCommands() || c.Attributes != nil || HasOptions(c.Text) || !isForCluster(c.Text) {
+		return ""
+	}
+	return match[1]
+}
+
+// Roles gives the role of each block of a page, and the name that the page gives each file. Without shell, only the
+// commands that their author marked have a role.
+func Roles(page []Code, shell bool) (roles []Role, files []string) {
+	roles, files, page = make([]Role, len(page)), make([]string, len(page)), slices.Clone(page)
 	for i := 1; i < len(page); i++ {
 		// Manifests that have an answer are applied, whatever their name.
 		if IsRecorded(page[i].Text) {
@@ -102,17 +113,19 @@ func Roles(page []Code, shell bool) []Role {
 	if !slices.ContainsFunc(page, func(c Code) bool {
 		return !c.has("skip") && isStep(c, shell && clusterTool.MatchString(c.Text))
 	}) {
-		return roles
+		return roles, files
 	}
 	for i, c := range page {
 		switch {
 		case i > 0 && roles[i-1] == Commands && c.isOutputOf(page[i-1]):
 			roles[i] = Output
 		case c.isFile():
-			roles[i] = File
+			roles[i], files[i] = File, c.fileName()
+		case shell && i+1 < len(page) && c.appliedAs(page[i+1]) != "":
+			roles[i], files[i] = File, c.appliedAs(page[i+1])
 		case isStep(c, shell):
 			roles[i] = Commands
 		}
 	}
-	return roles
+	return roles, files
 }

@@ -141,14 +141,14 @@ type block struct {
 
 // assignRoles finds a tutorial's commands, files and output, and counts the blocks of commands.
 func (p *Page) assignRoles(blocks []*block, shell bool) (steps int) {
-	codes := p.describe(blocks)
-	for i, role := range example.Roles(codes, shell) {
+	roles, files := example.Roles(p.describe(blocks), shell)
+	for i, role := range roles {
 		switch blocks[i].role = role; role {
 		case example.Commands:
 			blocks[i].recorded = nil
 			steps++
 		case example.File:
-			blocks[i].recorded, blocks[i].file = nil, codes[i].FileName()
+			blocks[i].recorded, blocks[i].file = nil, files[i]
 		case example.Output:
 			blocks[i-1].recorded = blocks[i]
 		}

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/andybalholm/brotli"
 	"github.com/tetratelabs/wazero"
@@ -25,6 +26,8 @@ const (
 	pageSize = 64 << 10
 	// memoryLimit is for a shell and its processes together.
 	memoryLimit = 2 << 30
+	// idleLimit is how long another release's compiled program is kept unused.
+	idleLimit = 7 * 24 * time.Hour
 )
 
 // Program is the compiled program, from which any number of shells start.
@@ -66,7 +69,7 @@ func Load(ctx context.Context, site fs.FS, progress io.Writer) (*Program, error)
 	return p, p.initialise(ctx)
 }
 
-// openCache gives each program a folder, so that a user can tell which to remove.
+// openCache gives each program a folder, whose time says when it was last used. A new one clears the idle ones away.
 func openCache(name string, progress io.Writer) (wazero.CompilationCache, error) {
 	caches, err := os.UserCacheDir()
 	if err != nil {
@@ -75,7 +78,15 @@ func openCache(name string, progress io.Writer) (wazero.CompilationCache, error)
 	folder := filepath.Join(caches, "kubepen", name)
 	if kept, _ := fs.Glob(os.DirFS(folder), "*/*"); len(kept) == 0 {
 		fmt.Fprintf(progress, "Compiling kubectl and the shell, once, into %s. This can take a few minutes.\n", folder)
+		others, _ := fs.Glob(os.DirFS(filepath.Dir(folder)), "terminal-*")
+		for _, other := range others {
+			other = filepath.Join(filepath.Dir(folder), other)
+			if info, err := os.Stat(other); err == nil && time.Since(info.ModTime()) > idleLimit {
+				_ = os.RemoveAll(other) // One that stays does no harm.
+			}
+		}
 	}
+	_ = os.Chtimes(folder, time.Time{}, time.Now()) // A cache that is new or read-only needs no mark.
 	return wazero.NewCompilationCacheWithDir(folder)
 }
 

@@ -423,6 +423,27 @@ tutorials:
       - { runs: [kubectl get pods > c.txt], cluster: page }
       - { is: "apiVersion: v1\nkind: Pod\n", recorded: "# Recorded answer v1: 200 OK" }
 
+  - name: a file's name in the commands that apply it
+    shell: true
+    html: |
+      <p>Create the <code>kustomization.yaml</code> file:</p><pre><code class="language-yaml">a</code></pre>
+      <pre><code class="language-yaml">apiVersion: v1
+      kind: Pod</code></pre>
+      <pre><code class="language-sh">kubectl apply -f ./pod.yaml -n a</code></pre>
+      <p>Change this:</p><pre><code class="language-yaml">kind: Fragment</code></pre>
+      <pre><code class="language-sh">kubectl apply -f pod.yaml</code></pre>
+      <pre><code class="language-yaml">apiVersion: v1
+      kind: Elsewhere</code></pre>
+      <pre><code class="language-sh">kubectl apply -f https://a.example/pod.yaml</code></pre>
+      <pre>echo a</pre>
+    examples:
+      - { file: kustomization.yaml, is: "a\n", cluster: page }
+      - { file: ./pod.yaml, is: "apiVersion: v1\nkind: Pod\n", cluster: page }
+      - { runs: [kubectl apply -f ./pod.yaml -n a], cluster: page }
+      - { runs: [kubectl apply -f pod.yaml], cluster: page }
+      - { runs: ["kubectl apply -f https://a.example/pod.yaml"], cluster: page }
+      - { runs: [echo a], cluster: page }
+
   - name: output in the next block
     shell: true
     selector: .language-yaml
@@ -440,11 +461,15 @@ tutorials:
       <p>In the output, there is a Pod.</p>
       <pre><code class="language-shell">NAME READY</code></pre>
       <pre>a second block</pre>
+      <pre><code class="language-sh">kubectl e</code></pre>
+      <p>The output from both commands should be:</p>
+      <pre><code class="language-sh">OK</code></pre>
     examples:
       - { runs: [kubectl a], cluster: page, output: "plain, with nothing between" }
       - { runs: [kubectl b], cluster: page, output: "plain, after a hint" }
       - { runs: [kubectl c], cluster: page, output: "apiVersion: v1\nkind: Pod" }
       - { runs: [kubectl d], cluster: page, output: NAME READY }
+      - { runs: [kubectl e], cluster: page, output: OK }
 
   - name: what is not output
     shell: true
