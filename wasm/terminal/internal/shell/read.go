@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"mvdan.cc/sh/v3/expand"
 
 	"github.com/kubepen/kubepen/wasm/terminal/internal/command"
 )
@@ -114,17 +114,43 @@ func (p *process) store(line string, names []string, array string, isRaw bool) b
 	if len(names) == 0 && array == "" {
 		names, separators = []string{"REPLY"}, ""
 	}
-	config := &expand.Config{Env: expand.ListEnviron("IFS=" + separators)}
 	if array != "" {
-		return p.isName(array) && p.setList(array, expand.ReadFields(config, line, -1, isRaw))
+		return p.isName(array) && p.setList(array, splitLine(line, separators, math.MaxInt, isRaw))
 	}
-	values := append(expand.ReadFields(config, line, len(names), isRaw), make([]string, len(names))...)
+	values := append(splitLine(line, separators, len(names), isRaw), make([]string, len(names))...)
 	for i, name := range names {
 		if !p.isName(name) || !p.set(name, values[i]) {
 			return false
 		}
 	}
 	return true
+}
+
+var escapedByte = regexp.MustCompile(`(?s)\\(.?)`)
+
+// splitLine gives at most so many fields, the last having all the rest. The interpreter's own drops empty ones.
+func splitLine(line, separators string, most int, isRaw bool) (fields []string) {
+	blanks := strings.Map(func(r rune) rune { return []rune{r, -1}[statusOf(strings.ContainsRune(" \t\n", r))] }, separators)
+	for line = strings.TrimLeft(line, blanks); line != ""; {
+		end := 0
+		for ; end < len(line) && strings.IndexByte(separators, line[end]) < 0; end++ {
+			if line[end] == '\\' && !isRaw && end+1 < len(line) {
+				end++
+			}
+		}
+		field, rest := line[:end], strings.TrimLeft(line[end:], blanks)
+		if rest != "" && strings.IndexByte(separators, rest[0]) >= 0 {
+			rest = strings.TrimLeft(rest[1:], blanks)
+		}
+		if len(fields) == most-1 && rest != "" {
+			field, rest = strings.TrimRight(line, blanks), ""
+		}
+		if !isRaw {
+			field = escapedByte.ReplaceAllString(field, "$1")
+		}
+		fields, line = append(fields, field), rest
+	}
+	return fields
 }
 
 func (p *process) mapfile(args []string) int {

@@ -102,9 +102,9 @@ func parse(source, name string) *script {
 	for _, node := range nodes {
 		s.keepText(node, source)
 	}
-	piped := map[*syntax.Word]bool{}
+	asItIs := map[syntax.Node]bool{}
 	for _, node := range nodes {
-		s.rewrite(node, piped)
+		s.rewrite(node, asItIs)
 	}
 	for _, name := range changing {
 		if strings.Contains(source, name) {
@@ -158,8 +158,9 @@ func (s *script) keepText(node syntax.Node, source string) {
 	}
 }
 
-// rewrite makes a node call back for what the interpreter must not do itself. A parent comes before its children.
-func (s *script) rewrite(node syntax.Node, piped map[*syntax.Word]bool) {
+// rewrite makes a node call back for what the interpreter must not do itself. A parent comes before its children,
+// and marks those that keep their pipe or their backslashes.
+func (s *script) rewrite(node syntax.Node, asItIs map[syntax.Node]bool) {
 	switch node := node.(type) {
 	case *syntax.CmdSubst:
 		if len(node.Stmts) == 1 && node.Stmts[0].Cmd == nil && len(node.Stmts[0].Redirs) == 1 && node.Stmts[0].Redirs[0].Op == syntax.RdrIn {
@@ -168,15 +169,27 @@ func (s *script) rewrite(node syntax.Node, piped map[*syntax.Word]bool) {
 		node.Stmts = s.substitute("$(", node.Stmts)
 	case *syntax.Word:
 		for i, part := range node.Parts {
-			if inner, ok := part.(*syntax.ProcSubst); ok && !piped[node] {
+			if inner, ok := part.(*syntax.ProcSubst); ok && !asItIs[node] {
 				node.Parts[i] = &syntax.CmdSubst{Left: inner.OpPos, Right: inner.Rparen, Stmts: s.substitute(inner.Op.String(), inner.Stmts)}
 			}
 		}
 	case *syntax.Redirect:
-		piped[node.Word] = processOf(node) != nil
+		if asItIs[node.Word] = processOf(node) != nil; node.Hdoc != nil {
+			s.rewrite(&syntax.DblQuoted{Parts: node.Hdoc.Parts}, asItIs)
+		}
+	case *syntax.DblQuoted:
+		for _, part := range node.Parts {
+			asItIs[part] = true
+		}
 	case *syntax.ParamExp:
 		if node.Param != nil && slices.Contains([]string{"?", "!", "0"}, node.Param.Value) {
 			node.Param.Value = hidden + node.Param.Value
+		}
+		if node.Repl != nil && node.Repl.With != nil {
+			node.Repl.With.Parts = unescaped(node.Repl.With).Parts
+		}
+		if node.Exp != nil && node.Exp.Word != nil && !asItIs[node] && strings.ContainsAny(node.Exp.Op.String(), "-=+?") {
+			node.Exp.Word.Parts = unescaped(node.Exp.Word).Parts
 		}
 	case *syntax.Assign:
 		if node.Name != nil && node.Value != nil {

@@ -56,6 +56,7 @@ func jq(c *call) {
 				break
 			}
 		}
+		outcome *= one(outcome != 5) // Only the last input's error counts.
 		results := code.RunWithContext(ctx, value, values...)
 		for result, ok := results.Next(); ok; result, ok = results.Next() {
 			if err, failed := result.(error); failed {
@@ -69,9 +70,6 @@ func jq(c *call) {
 			}
 			c.print(text, "\n"[one(c.has("j")):])
 			outcome = one(c.has("e") && (result == nil || result == false))
-		}
-		if outcome == 5 {
-			c.status = max(c.status, 5)
 		}
 	}
 	c.status = cmp.Or(c.status, outcome)
