@@ -140,7 +140,8 @@ func (f *formatter) piece(match []string) string {
 	if precision == ".*" {
 		precision = "." + strconv.FormatInt(f.integer(), 10)
 	}
-	format, text := "%"+flags+width+precision, ""
+	format := "%" + flags + width + precision
+	var text string
 	switch verb {
 	case "%":
 		return "%"

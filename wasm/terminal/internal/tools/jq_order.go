@@ -242,8 +242,8 @@ func rewriteBelow(node reflect.Value, depth int) (err error) {
 			err = cmp.Or(err, rewriteBelow(node.Index(i), depth))
 		}
 	case node.Kind() == reflect.Pointer && !node.IsNil():
-		for i := range node.Elem().NumField() {
-			err = cmp.Or(err, rewriteBelow(node.Elem().Field(i), depth+1))
+		for _, field := range node.Elem().Fields() {
+			err = cmp.Or(err, rewriteBelow(field, depth+1))
 		}
 		switch node := node.Interface().(type) {
 		case *gojq.Query:

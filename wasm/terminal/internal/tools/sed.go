@@ -28,9 +28,10 @@ type editor struct {
 func sed(c *call) {
 	var scripts []string
 	for _, f := range c.given {
-		if f.name == "e" {
+		switch f.name {
+		case "e":
 			scripts = append(scripts, f.values[0])
-		} else if f.name == "f" {
+		case "f":
 			scripts = append(scripts, chomp(c.read(f.values[0])))
 		}
 	}
