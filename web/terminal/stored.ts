@@ -1,10 +1,12 @@
-// What the terminal keeps in localStorage. Where that is denied or full, it lasts as long as the page.
+// Values in localStorage, for the terminal and the playground. Where that is denied or full, nothing is kept, and what
+// the tab holds in memory still serves.
 
+/** Null if there is none. */
 export function readStored(key: string): unknown {
   try {
     return JSON.parse(localStorage.getItem(key) ?? "null");
   } catch {
-    return undefined;
+    return null;
   }
 }
 

@@ -20,6 +20,7 @@ import { Prompt } from "./prompt.ts";
 import { Screen } from "./screen.ts";
 import { addShortcuts, leavingHint } from "./shortcuts.ts";
 import { readStored, writeStored } from "./stored.ts";
+import { scrollByTouch } from "./touch.ts";
 import styles from "./view.css" with { type: "text" };
 
 export interface TerminalOptions {
@@ -161,6 +162,7 @@ export function openTerminal(parent: HTMLElement, shell: Shell, options: Termina
   terminal.onResize(() => prompt.resized());
   const closing = new AbortController();
   addShortcuts(terminal, () => prompt.isBlank, closing.signal);
+  scrollByTouch(terminal, area);
 
   // A hidden terminal keeps its size, and so its lines.
   const refit = () => screen.resize(() => area.clientHeight && fit.fit());
