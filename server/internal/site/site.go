@@ -67,7 +67,7 @@ func WriteLibrary(site fs.FS, folder string) error {
 		return err
 	}
 	maps.DeleteFunc(files, func(name string, _ []byte) bool {
-		return name == "index.html" || strings.HasPrefix(name, "sw.js") || strings.HasPrefix(name, build.PlaygroundPrefix)
+		return name == "index.html" || strings.HasPrefix(name, "sw.js") || build.IsForPlayground(name)
 	})
 	return files.Write(folder)
 }

@@ -11,6 +11,9 @@ const root = worker.registration.scope;
 const cachePrefix = `${scopeName} `;
 const cacheName = cachePrefix + pagesDigest;
 
+const isTerminalScript = (url: string) => url.startsWith(`${root}assets/terminal-`) && url.endsWith(".js");
+const pageURLs = pageFiles.map((path) => root + path);
+
 /** Gives the answer to a request for one of the playground's files, and nothing for any other. */
 export function answerForPage(request: Request): Promise<Response> | undefined {
   const url = request.url.replace(/[?#].*/, "");
@@ -19,11 +22,13 @@ export function answerForPage(request: Request): Promise<Response> | undefined {
     if (url !== root && url !== `${root}index.html`) return undefined;
     return fetch(request).catch(async () => (await caches.match(root, { cacheName })) ?? Response.error());
   }
-  if (!url.startsWith(`${root}assets/`) || url === files.engine) return undefined;
-  return caches.match(url).then(
-    (cached) => cached ?? fetch(request),
-    () => fetch(request),
-  );
+  if (!url.startsWith(`${root}assets/`) || url === files.engine || url === files.terminal) return undefined;
+  return Promise.resolve(isTerminalScript(url) && keepTerminal())
+    .then(() => caches.match(url))
+    .then(
+      (cached) => cached ?? fetch(request),
+      () => fetch(request),
+    );
 }
 
 async function keep(urls: string[]): Promise<void> {
@@ -38,21 +43,30 @@ export async function keepPage(): Promise<void> {
   const named = [...(await page.clone().text()).matchAll(/\bassets\/[\w.-]+/g)].map(([path]) => path);
   // The host may have moved on to another release, whose own worker will keep it.
   if (!page.ok || !named.some((path) => path.endsWith(".js") && pageFiles.includes(path))) return;
-  await keep([...new Set([...named, ...pageFiles])].map((path) => root + path).concat(files.worker));
+  const urls = new Set([...named.map((path) => root + path), ...pageURLs, files.worker]);
+  await keep([...urls].filter((url) => !isTerminalScript(url)));
   // A navigation refuses a response that was redirected, as this one is on some hosts.
   await (await caches.open(cacheName)).put(root, new Response(await page.blob(), page));
 }
 
-let referenceKept: Promise<void> | undefined;
+/** Gives a function that keeps the files at its first call, or at the next one if that fails. */
+function keeper(urls: string[]): () => Promise<void> {
+  let kept: Promise<void> | undefined;
+  return () => {
+    kept ??= keep(urls).catch(() => {
+      kept = undefined;
+    });
+    return kept;
+  };
+}
 
 /** The reference needs these, but the first request does not, so they come after the engine. */
-export function keepReference(): Promise<void> {
-  const names = Object.keys(files).filter((name) => name.endsWith(".json") && name !== "openapi/v2.json");
-  referenceKept ??= keep(names.map((name) => files[name] as string)).catch(() => {
-    referenceKept = undefined;
-  });
-  return referenceKept;
-}
+export const keepReference = keeper(
+  Object.entries(files).flatMap(([name, url]) => (name.endsWith(".json") && name !== "openapi/v2.json" ? url : [])),
+);
+
+/** A visitor who never opens the terminal fetches none of it. Its program has a cache of its own. */
+const keepTerminal = keeper([...pageURLs.filter(isTerminalScript), files.terminalWorker]);
 
 /** The release before this one stays, for its open tabs: they load some scripts late, and the host has dropped them. */
 export async function dropOldPages(): Promise<void> {

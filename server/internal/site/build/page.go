@@ -18,8 +18,14 @@ import (
 	"github.com/tdewolff/minify/v2/js"
 )
 
-// PlaygroundPrefix starts the path of every asset that only the playground uses.
-const PlaygroundPrefix = "assets/playground-"
+// One of these starts the path of every asset that only the playground uses. Those with the second are fetched when
+// a reader first opens the terminal.
+const playgroundPrefix, playgroundTerminalPrefix = "assets/playground-", TerminalPrefix + "playground-"
+
+// IsForPlayground says whether only the playground uses the asset at this path.
+func IsForPlayground(name string) bool {
+	return strings.HasPrefix(name, playgroundPrefix) || strings.HasPrefix(name, playgroundTerminalPrefix)
+}
 
 // Generator is in the head of the playground's page. It tells that page from a user's own index.html.
 const Generator = `<meta name="generator" content="Kubepen playground">`
@@ -53,6 +59,10 @@ func (b *bundler) bundlePage() ([]string, error) {
 		return nil, err
 	}
 
+	for _, name := range made.onlyForTerminal(entries) {
+		assets.rename(name, strings.Replace(name, playgroundPrefix, playgroundTerminalPrefix, 1))
+	}
+
 	head := []string{Generator}
 	for _, name := range slices.Sorted(maps.Keys(made)) {
 		output := made[name]
@@ -74,13 +84,49 @@ func (b *bundler) bundlePage() ([]string, error) {
 	return slices.Sorted(maps.Keys(assets)), err
 }
 
+// onlyForTerminal gives the assets that the entries reach only by a late import from a folder named terminal.
+func (made outputs) onlyForTerminal(entries []string) []string {
+	reached := map[string]bool{}
+	var reach func(name string)
+	reach = func(name string) {
+		if reached[name] || path.Base(path.Dir(made[name].EntryPoint)) == "terminal" {
+			return
+		}
+		reached[name] = true
+		for _, imported := range made[name].Imports {
+			reach(imported.Path)
+		}
+	}
+	for name, output := range made {
+		if slices.Contains(entries, output.EntryPoint) {
+			reach(name)
+		}
+	}
+	var rest []string
+	for name := range made {
+		if !reached[name] && path.Ext(name) == ".js" {
+			rest = append(rest, "assets/"+path.Base(name))
+		}
+	}
+	return rest
+}
+
+// rename also mends the imports. The old name has the content's hash, so nothing else can match it.
+func (f Files) rename(from, to string) {
+	f[to] = f[from]
+	delete(f, from)
+	for name, content := range f {
+		f[name] = bytes.ReplaceAll(content, []byte(path.Base(from)), []byte(path.Base(to)))
+	}
+}
+
 // split bundles the entries, with a file of its own for what is imported late.
 func (b *bundler) split(entries []string) (Files, outputs, error) {
 	folder := filepath.Join(b.root, ".cache", "page")
 	if err := os.RemoveAll(folder); err != nil {
 		return nil, nil, err
 	}
-	names := PlaygroundPrefix + "[name]-[hash]"
+	names := playgroundPrefix + "[name]-[hash]"
 	_, err := b.esbuild(append(entries, "--format=esm", "--splitting", "--loader:.svg=file", "--loader:.png=file",
 		"--entry-names="+names, "--chunk-names="+names, "--asset-names="+names,
 		"--outdir="+folder, "--metafile="+folder+".json")...)
