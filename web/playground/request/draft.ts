@@ -26,7 +26,7 @@ export const patchTypes = {
 };
 
 /** The headers that the console has a control for. A link can set no other, so none is ever sent unseen. */
-const headerNames = ["Content-Type", "Accept", ...identityHeaders];
+export const headerNames = ["Content-Type", "Accept", ...identityHeaders];
 
 export const fieldManager = "playground";
 

@@ -4,7 +4,7 @@ import { addressOf, decodeSegment } from "../api/paths.ts";
 import { valueIn } from "../formats/text.ts";
 import { asJson, type Draft, initOf, isApply, isSet, isWatch, patchTypes, pathnameOf, queryOf } from "./draft.ts";
 
-const quote = (text: string) => (/^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
+export const quote = (text: string) => (/^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
 const continued = (parts: string[]) => parts.join(" \\\n  ");
 
 function curl(request: Draft): string {

@@ -1,7 +1,8 @@
 // The requests that were sent, newest first.
 
+import { writeStored } from "../../terminal/stored.ts";
 import { type Draft, isDraft } from "../request/draft.ts";
-import { followStored, store } from "./storage.ts";
+import { followStored } from "./storage.ts";
 import { Store } from "./store.ts";
 
 export interface Sent {
@@ -31,7 +32,7 @@ export class History extends Store {
     this.entries = entries.slice(0, keptRequests);
     this.changed();
     if (this.stored)
-      store(
+      writeStored(
         key,
         this.entries.filter(({ draft }) => draft.body.length <= longestStoredBody),
       );

@@ -1,15 +1,17 @@
 // How far the reader has come in one tour. It outlasts the tour's page, and is kept as long as the cluster is.
 
+import { writeStored } from "../../terminal/stored.ts";
 import { type ApiObject, type Fetch, findObject, messageOf, succeeded } from "../api/client.ts";
 import { type Draft, initOf, isWatch, patchTypes, pathnameOf, toWire } from "../request/draft.ts";
 import type { Exchange } from "../request/exchange.ts";
 import type { Step, Tour } from "../tours/index.ts";
-import { followStored, store } from "./storage.ts";
+import type { Dock } from "./dock.ts";
+import { followStored } from "./storage.ts";
 import { Store } from "./store.ts";
 import type { Workbench } from "./workbench.ts";
 
 interface Progress {
-  /** The code that each step was last answered with. */
+  /** The code that each step was last answered with, or its command's exit status. */
   codes: number[];
   /** What `$VERSION` stands for. */
   version: string;
@@ -30,6 +32,7 @@ export class TourRun extends Store {
   constructor(
     private readonly fetch: Fetch,
     private readonly workbench: Workbench,
+    private readonly dock: Dock,
     readonly tour: Tour,
     stored: boolean,
   ) {
@@ -53,7 +56,7 @@ export class TourRun extends Store {
     return this.current === this.tour.steps.length;
   }
 
-  draft({ request, patch, body = "" }: Step): Draft {
+  draft({ request = "", patch, body = "" }: Step): Draft {
     const [method = "", path = ""] = request.replace("$VERSION", this.progress.version).split(" ");
     return { method, path, headers: patch ? { "Content-Type": patchTypes[patch] } : {}, body };
   }
@@ -61,7 +64,7 @@ export class TourRun extends Store {
   #keep(progress: Progress): void {
     this.progress = progress;
     this.writing = undefined;
-    if (this.#key) store(this.#key, progress);
+    if (this.#key) writeStored(this.#key, progress);
     this.changed();
   }
 
@@ -95,6 +98,8 @@ export class TourRun extends Store {
 
   run(step: Step): Promise<void> {
     const { workbench } = this;
+    const { command } = step;
+    if (command) return this.#work(() => this.#runCommand(step, command));
     return this.#work(async () => {
       this.writing = undefined;
       const sofar = this.tour.steps.slice(0, this.current + 1);
@@ -105,9 +110,15 @@ export class TourRun extends Store {
         await workbench.send(this.draft(watching));
       }
       const exchange = await workbench.send(this.draft(step));
-      if (exchange) await this.#record(step, exchange);
+      if (exchange) await this.#record(step, exchange.response.status, exchange.value);
       else this.problem = workbench.problem?.message ?? "";
     });
+  }
+
+  async #runCommand(step: Step, command: string): Promise<void> {
+    const ending = await (await this.dock.show())?.run(command);
+    if (!ending) throw new Error("The terminal did not start.");
+    await this.#record(step, ending.exitCode);
   }
 
   /** Opens a step's request with its exercise left blank. The step counts when the reader sends it. */
@@ -124,13 +135,13 @@ export class TourRun extends Store {
     if (!step || exchange?.response.status !== step.expect || exchange.dryRun) return;
     const { method, path } = this.draft(step);
     if (exchange.draft.method !== method || pathnameOf(exchange.draft.path) !== pathnameOf(path)) return;
-    this.#work(() => this.#record(step, exchange));
+    this.#work(() => this.#record(step, exchange.response.status, exchange.value));
   }
 
-  async #record(step: Step, { response, value }: Exchange): Promise<void> {
+  async #record(step: Step, code: number, value?: unknown): Promise<void> {
     if (step.cleansUp) await this.#deleteObjects();
     const kept = step.keepsVersion ? (value as ApiObject | undefined)?.metadata?.resourceVersion : undefined;
-    const codes = [...this.progress.codes.slice(0, this.tour.steps.indexOf(step)), response.status];
+    const codes = [...this.progress.codes.slice(0, this.tour.steps.indexOf(step)), code];
     this.#keep({ codes, version: kept ?? this.progress.version, uid: await this.#uid() });
   }
 

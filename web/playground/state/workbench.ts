@@ -19,6 +19,7 @@ import {
 import { begin, type Exchange, finish } from "../request/exchange.ts";
 import { senderOf, withIdentity } from "../request/identity.ts";
 import { readyRequest, samplePatch, type Target } from "../request/ready.ts";
+import type { Logged } from "../terminal/request-log.ts";
 import type { History } from "./history.ts";
 import { Store } from "./store.ts";
 import { Watch } from "./watch.ts";
@@ -37,6 +38,8 @@ export class Workbench extends Store {
   missing: { label: string; create(): Promise<void> } | undefined;
   /** A ready request for which no change was found that its object takes. */
   futile: Draft | undefined;
+  /** The command in the terminal that sent the open request, if one did. */
+  origin: Logged | undefined;
   /** Whether the console covers the page, on a screen too narrow for both. */
   inFront = false;
 
@@ -84,18 +87,23 @@ export class Workbench extends Store {
     if (inFront) this.dispatchEvent(new Event("show"));
   }
 
-  open(draft: Draft): void {
+  open(draft: Draft, origin?: Logged): void {
     this.cancel();
     const sender = senderOf(this.draft.headers);
     const formerSender = sender === senderOf(draft.headers) ? "" : sender;
-    this.#set({ draft, formerSender, exchange: undefined, problem: undefined, missing: undefined });
+    this.#set({ draft, origin, formerSender, exchange: undefined, problem: undefined, missing: undefined });
     this.dispatchEvent(new Event("open"));
   }
 
   edit(changes: Partial<Draft>): void {
     const draft = { ...this.draft, ...changes };
     const sameObject = pathnameOf(draft.path) === pathnameOf(this.draft.path);
-    this.#set({ draft, formerSender: "", problem: undefined, missing: sameObject ? this.missing : undefined });
+    this.#set({
+      draft,
+      formerSender: "",
+      problem: undefined,
+      ...(!sameObject && { missing: undefined, origin: undefined }),
+    });
   }
 
   /** A sample is written again in the new type's syntax. What the user wrote is left alone. */
@@ -132,6 +140,7 @@ export class Workbench extends Store {
       draft.headers = withIdentity(draft.headers, this.draft.headers);
       this.#set({
         draft,
+        origin: undefined,
         futile: futile ? draft : undefined,
         formerSender: "",
         exchange: undefined,

@@ -2,33 +2,12 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import axe from "axe-core";
 import { openSite } from "../../test/browser.mjs";
+import { faults } from "./faults.mjs";
 import { configMap, configMaps, counts, sees, User } from "./user.mjs";
 
 const user = await User.forFile(await openSite());
 const { page, main } = user;
-await page.evaluate(axe.source);
-
-async function faults(view) {
-  const found = [];
-  for (const colorScheme of ["light", "dark"]) {
-    await page.emulateMedia({ colorScheme });
-    // Only colours differ between the two.
-    const options = { resultTypes: ["violations"], ...(colorScheme === "dark" && { runOnly: ["color-contrast"] }) };
-    const { violations } = await page.evaluate(
-      (options) => window.axe.run(options).then(({ violations }) => ({ violations })),
-      options,
-    );
-    for (const { id, impact, nodes } of violations) {
-      if (impact === "serious" || impact === "critical")
-        found.push(`${view}, ${colorScheme}: ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
-    }
-  }
-  const overflows = () =>
-    [document.documentElement, document.querySelector(".panel")].some((box) => box.scrollWidth > box.clientWidth);
-  return (await page.evaluate(overflows)) ? [...found, `${view} overflows`] : found;
-}
 
 for (const width of [1440, 390]) {
   test(`at ${width} px`, async () => {
@@ -38,7 +17,7 @@ for (const width of [1440, 390]) {
     const found = [];
     const check = async (view, text, within = main) => {
       await sees(within, text);
-      found.push(...(await faults(view)));
+      found.push(...(await faults(page, view)));
     };
     const open = (fragment, text) => user.go(fragment).then(() => check(fragment, text));
 

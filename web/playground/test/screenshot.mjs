@@ -1,5 +1,6 @@
 // Writes the README's picture of the built site: node web/playground/test/screenshot.mjs FILE
 
+import { Typist } from "../../terminal/test/typist.mjs";
 import { launch, patience, serveFiles } from "../../test/browser.mjs";
 import { desktop, sees, User } from "./user.mjs";
 
@@ -7,18 +8,22 @@ const server = await serveFiles();
 const browser = await launch();
 try {
   const user = new User(await browser.newPage(desktop));
-  user.page.setDefaultTimeout(patience);
-  await user.page.goto(`${server.url}#/kinds/apps/v1/Deployment`);
-  await user.press("Try: Create");
-  await user.send();
-  await user.answer.getByRole("link", { name: "Open the object" }).click();
-  await sees(user.main, "2/2 ready");
-  await user.tryOperation(user.main.getByRole("button", { name: "Patch" }));
-  await user.type(user.body, "spec:\n  replicas: 3");
-  await user.send();
+  const { page } = user;
+  const typist = new Typist(page);
+  const enter = (command, output) => typist.enter(command).then(() => typist.sees(output));
+  page.setDefaultTimeout(patience);
+  await page.goto(`${server.url}#/kinds/apps/v1/Deployment/objects/default/shop`);
+  await user.press("Terminal");
+  await typist.clear();
+  await enter("kubectl create deployment shop --image=nginx:1.29", /created\n~ \$$/);
+  await enter("kubectl scale deployment shop --replicas=3", /scaled\n~ \$$/);
   await sees(user.main, "3/3 ready");
-  await user.page.mouse.move(0, 0);
-  await user.page.screenshot({ path: process.argv[2] });
+  await enter("kubectl get pods", /Running.*\n~ \$$/);
+  await page.locator("kp-requests").getByRole("button", { name: "POST" }).click();
+  await sees(user.body, "Deployment");
+  await typist.input.focus();
+  await page.mouse.move(0, 0);
+  await page.screenshot({ path: process.argv[2] });
 } finally {
   await browser.close();
   await server.close();

@@ -21,9 +21,11 @@ export function testTours(user) {
   test("each tour runs to its end, with the answers that it expects, and can be started again", async () => {
     await user.go("#/");
     const links = await main.locator("a.card").evaluateAll((cards) => cards.map((card) => card.hash));
-    assert.equal(links.length, 7);
-    for (const link of links) {
+    assert.equal(links.length, 8);
+    // terminal.test.mjs runs that one.
+    for (const link of links.filter((link) => link !== "#/tours/kubectl")) {
       await user.go(link);
+      await waitsAt(1);
       const steps = await main.locator(".steps > li").count();
       for (let step = 1; step <= steps; step++) {
         await run(step);

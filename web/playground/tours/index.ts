@@ -4,6 +4,7 @@ import { parseBody } from "../formats/text.ts";
 import type { patchTypes } from "../request/draft.ts";
 import conflict from "./conflict.yaml";
 import finalizers from "./finalizers.yaml";
+import kubectl from "./kubectl.yaml";
 import operator from "./operator.yaml";
 import patches from "./patches.yaml";
 import policy from "./policy.yaml";
@@ -16,7 +17,9 @@ export interface Step {
   text: string;
   after: string;
   /** A method and a path, in which `$VERSION` is the resourceVersion of the last answer that `keepsVersion`. */
-  request: string;
+  request?: string;
+  /** In place of a request, a script for the terminal. `expect` is then its exit status. */
+  command?: string;
   patch?: keyof typeof patchTypes;
   body?: string;
   /** The part of the body that the reader may write instead. */
@@ -36,11 +39,11 @@ export interface Tour {
   summary: string;
   /** The paths of the objects that the tour makes, and deletes at its end. The first is its subject. */
   objects: [string, ...string[]];
-  /** Whether the tour needs the simulated workloads, and shows its subject's dependents. */
+  /** Whether the tour needs the simulated workloads, and, unless the terminal takes the room, shows its subject's dependents. */
   workloads?: boolean;
   steps: Step[];
 }
 
-export const tours = [operator, patches, conflict, finalizers, watch, rollout, policy].map(
+export const tours = [kubectl, operator, patches, conflict, finalizers, watch, rollout, policy].map(
   (text) => parseBody(text) as Tour,
 );

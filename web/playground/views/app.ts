@@ -1,25 +1,30 @@
-// The frame: top bar, navigation, the page that the route names, and the console.
+// The frame: top bar, navigation, the page that the route names, the console and the terminal.
 
 import { html, nothing } from "lit";
 import { keyed } from "lit/directives/keyed.js";
-import { catalog, route, session, tourRuns, workbench } from "../state/app.ts";
+import { catalog, dock, route, session, tourRuns, workbench } from "../state/app.ts";
 import { linkTo } from "../state/route.ts";
-import "./cluster-page.ts";
 import "./console.ts";
+import { dockView, toggleTerminal } from "./dock.ts";
 import { engineNotice, engineState } from "./engine.ts";
 import { bringIn } from "./files.ts";
 import { homePage } from "./home-page.ts";
 import { icon } from "./icons.ts";
 import "./import-page.ts";
-import "./kind-page.ts";
-import { empty, loading } from "./parts.ts";
+import "./cluster-page.ts";
+import { empty, loading, notice } from "./parts.ts";
 import "./presses.ts";
 import { openSearch } from "./search.ts";
 import { openShare } from "./share.ts";
 import "./sidebar.ts";
 import { toggleTheme } from "./theme.ts";
-import "./tour-page.ts";
 import { View } from "./view.ts";
+
+/** These pages' elements are defined when they are first shown, which keeps the first paint small. */
+const lateScripts = new Map<string, () => Promise<unknown>>([
+  ["tours", () => import("./tour-page.ts")],
+  ["kinds", () => import("./kind-page.ts")],
+]);
 
 const holdsFiles = (event: DragEvent) => event.dataTransfer?.types.includes("Files") ?? false;
 
@@ -28,8 +33,9 @@ class App extends View {
   dragging = false;
   #page = "";
   #view = "";
+  #failedScripts = new Set<string>();
 
-  protected override stores = () => [session, route, catalog, workbench];
+  protected override stores = () => [session, route, catalog, workbench, dock];
 
   override connectedCallback(): void {
     super.connectedCallback();
@@ -44,6 +50,8 @@ class App extends View {
       event.preventDefault();
       openSearch();
     });
+    // In the capture phase, or the terminal would keep it.
+    addEventListener("keydown", (event) => event.ctrlKey && event.code === "Backquote" && this.#toggled(event), true);
     addEventListener("hashchange", () => workbench.show(false));
     addEventListener("dragover", (event) => {
       if (!holdsFiles(event)) return;
@@ -55,11 +63,26 @@ class App extends View {
     addEventListener("drop", (event) => holdsFiles(event) && this.#dropped(event), true);
   }
 
+  #toggled(event: KeyboardEvent): void {
+    event.preventDefault();
+    event.stopPropagation();
+    if (!document.querySelector("dialog")) toggleTerminal();
+  }
+
   #dropped(event: DragEvent): void {
     event.preventDefault();
     event.stopPropagation();
     this.set({ dragging: false });
-    bringIn([...(event.dataTransfer?.files ?? [])]);
+    // These can be had only during the event.
+    const items = [...(event.dataTransfer?.items ?? [])];
+    const sources = items.flatMap((item) => item.webkitGetAsEntry() ?? item.getAsFile() ?? []);
+    const hasFolder = sources.some((source) => "isDirectory" in source && source.isDirectory);
+    if (!hasFolder && !(event.target as Element).closest(".dock")) {
+      bringIn([...(event.dataTransfer?.files ?? [])]);
+      return;
+    }
+    workbench.show(false);
+    dock.show().then((pane) => pane?.take(sources));
   }
 
   #focus(selector: string): void {
@@ -83,6 +106,15 @@ class App extends View {
 
   #content(): [title: string, content: unknown] {
     const [section = "", id] = route.segments;
+    if (this.#failedScripts.has(section)) {
+      return ["Not loaded", notice("error", "This page could not be downloaded. Check the connection, and reload.")];
+    }
+    lateScripts
+      .get(section)?.()
+      .catch(() => {
+        this.#failedScripts.add(section);
+        this.requestUpdate();
+      });
     const run = tourRuns.find(({ tour }) => section === "tours" && tour.id === id);
     if (run) return [run.tour.title, keyed(run, html`<kp-tour-page .run=${run}></kp-tour-page>`)];
     if (section === "import") return ["Import manifests", html`<kp-import-page></kp-import-page>`];
@@ -108,7 +140,8 @@ class App extends View {
       this.set({ menuOpen: !this.menuOpen });
       if (this.menuOpen) this.#focus(".sidebar a");
     };
-    return html`<div class="app" ?data-menu=${this.menuOpen} ?data-console=${workbench.inFront}>
+    document.documentElement.style.setProperty("--wanted", `${dock.height}px`);
+    return html`<div class="app" ?data-dock=${dock.open} ?data-menu=${this.menuOpen} ?data-console=${workbench.inFront}>
       <header class="topbar">
         <button class="button skip" @click=${() => this.#focus("main")}>Skip to the page</button>
         <button class="button skip" @click=${() => workbench.show(true)}>Skip to the console</button>
@@ -118,16 +151,20 @@ class App extends View {
           ${icon("search")}<span>Search kinds and fields</span><kbd>/</kbd>
         </button>
         ${engineState()}
+        <button class="button toggles-dock" aria-expanded=${dock.open} aria-keyshortcuts="Control+\`" title="Ctrl+\`" @click=${toggleTerminal}>${icon("terminal")}Terminal</button>
         <button class="button share" aria-label="Share" @click=${openShare}>${icon("share")}<span>Share</span></button>
         <button class="button quiet" aria-label="Switch between light and dark" data-repeats @click=${toggleTheme}>${icon("theme")}</button>
       </header>
       <kp-sidebar @click=${({ target }: Event) => (target === this.querySelector("kp-sidebar") || (target as Element).closest("a")) && this.set({ menuOpen: false })}></kp-sidebar>
       <main tabindex="-1"><div class="page">${engineNotice()}${content}</div></main>
       <kp-console role="complementary" aria-label="Console" tabindex="-1"></kp-console>
+      ${dockView()}
       <nav class="panes" aria-label="Panes">
         <button aria-pressed=${!workbench.inFront} @click=${() => workbench.show(false)}>Page</button>
         <button aria-pressed=${workbench.inFront} @click=${() => workbench.show(true)}>Console</button>
+        <button class="toggles-dock" aria-expanded=${dock.open && !workbench.inFront} @click=${toggleTerminal}>Terminal</button>
       </nav>
+      ${this.dragging && dock.open ? html`<div class="drop-cover for-dock">${icon("terminal")}Drop files or a folder for the terminal</div>` : nothing}
       ${this.dragging ? html`<div class="drop-cover">${icon("upload")}Drop manifests or a snapshot</div>` : nothing}
     </div>`;
   }

@@ -6,6 +6,7 @@ import { readWarnings } from "../../answers/warnings.ts";
 import { messageOf, succeeded } from "../api/client.ts";
 import { formatOf } from "../formats/files.ts";
 import { controllers, session } from "../state/app.ts";
+import { loadTerminal } from "../state/dock.ts";
 import { confirmed } from "./dialog.ts";
 import { bringIn, confirmReplacing, reach } from "./files.ts";
 import { download, filePicker, notice } from "./parts.ts";
@@ -73,6 +74,13 @@ class ClusterPage extends View {
     return notice("success", "The cluster is as new.");
   };
 
+  #erase = async () => {
+    const consequence = "The terminal's files and its history of commands are deleted for good, in all tabs.";
+    if (!(await confirmed("Erase the terminal?", consequence, "Erase"))) return nothing;
+    await (await loadTerminal()).eraseTerminal();
+    return notice("success", "The terminal is as new.");
+  };
+
   protected override render() {
     const waiting = !session.cluster;
     const button = (label: string, action: () => Promise<unknown>, style = "") =>
@@ -103,7 +111,8 @@ class ClusterPage extends View {
           ${Object.entries(modes).map(([mode, text]) => html`<option value=${mode} .selected=${live(mode === controllers.mode)}>${text}</option>`)}
         </select>`,
       )}
-      ${setting("Reset", "Delete everything that you made, and start again.", button("Reset cluster", this.#reset, "danger"))}`;
+      ${setting("Reset", "Delete every object that you made, and start again.", button("Reset cluster", this.#reset, "danger"))}
+      ${session.link ? nothing : setting("Terminal", "Its files and its history stay when the cluster is reset.", button("Erase terminal", this.#erase, "danger"))}`;
   }
 }
 

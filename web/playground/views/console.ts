@@ -100,23 +100,28 @@ class Console extends View {
 
   #request(draft: Draft) {
     const { operation, schema } = understand(draft);
-    const { exchange, problem, missing, formerSender } = workbench;
+    const { exchange, problem, missing, formerSender, origin } = workbench;
     const query = queryOf(draft.path);
     const common = commonParameters[operation?.action ?? ""] ?? ["dryRun", ...(isApply(draft) ? ["force"] : [])];
     const parameters = operation?.queryParameters ?? [];
-    const shown = parameters.filter(({ name }) => this.allParameters || common.includes(name) || query.has(name));
-    return html`${missing ? notice("info", `There is no ${missing.label} yet.`, html`<button class="button small" @click=${missing.create}>Create it from the sample</button>`) : nothing}
+    // What a reader wants of a command's write is its body, which the controls would push out of view.
+    const brief = origin && draft.body && !this.allParameters;
+    const shown = parameters.filter(
+      ({ name }) => !brief && (this.allParameters || common.includes(name) || query.has(name)),
+    );
+    return html`${origin ? html`<kp-origin .origin=${origin}></kp-origin>` : nothing}
+      ${missing ? notice("info", `There is no ${missing.label} yet.`, html`<button class="button small" @click=${missing.create}>Create it from the sample</button>`) : nothing}
       ${workbench.futile === draft ? notice("info", "Dry runs found no small change that this object takes. Send it to see what the server says.") : nothing}
       ${formerSender ? notice("info", `“Send as” is ${senderOf(draft.headers)} for this request. It was ${formerSender}.`) : nothing}
       <div class="controls">
-        ${pathControls(draft, operation)}
+        ${brief ? nothing : pathControls(draft, operation)}
         ${draft.method === "PATCH" ? patchControl(draft, operation) : nothing}
         ${repeat(
           shown,
           ({ name }) => name,
           (field) => queryControl(draft, field),
         )}
-        ${this.allParameters || draft.headers.Accept ? acceptControl(draft, operation) : nothing}
+        ${this.allParameters || (draft.headers.Accept && !brief) ? acceptControl(draft, operation) : nothing}
         ${identityControls(draft)}
         <button class="more" aria-expanded=${this.allParameters} @click=${() => this.set({ allParameters: !this.allParameters })}>
           ${this.allParameters ? "Fewer parameters" : "All parameters"}

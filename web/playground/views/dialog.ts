@@ -7,7 +7,7 @@ export function openDialog(label: string, content: unknown, className = ""): Pro
   const dialog = Object.assign(document.createElement("dialog"), { className, ariaLabel: label });
   render(content, dialog);
   dialog.addEventListener("click", ({ target }) => {
-    if (target === dialog) dialog.close();
+    if (target === dialog && dialog.getAttribute("closedby") !== "none") dialog.close();
     else if (target instanceof HTMLButtonElement && target.hasAttribute("value")) dialog.close(target.value);
   });
   document.body.append(dialog);

@@ -6,6 +6,7 @@ import type { Draft } from "../request/draft.ts";
 import { session, workbench } from "../state/app.ts";
 import { linkTo } from "../state/route.ts";
 import { tours } from "../tours/index.ts";
+import { openTerminal } from "./dock.ts";
 import { icon } from "./icons.ts";
 import { codeBlock } from "./parts.ts";
 import { openSearch } from "./search.ts";
@@ -38,10 +39,11 @@ const plainFetch = () => html`<h2>Or use plain fetch</h2>
 export const homePage = () => html`
   <div class="hero">
     <h1>The Kubernetes API,<br>running in this tab.</h1>
-    <p>Look up any field, send real requests, and see what the server did with them. There is nothing to install, and
+    <p>Look up any field, send real requests or run kubectl, and see what the server did with them. There is nothing to install, and
       nothing leaves your browser.</p>
     <div class="row">
       <button class="button primary large" @click=${sendFirstRequest}>${icon("play")}Create a Pod</button>
+      <button class="button large" @click=${openTerminal}>${icon("terminal")}Run kubectl</button>
       <button class="button large" @click=${openSearch}>${icon("search")}Find a kind or field</button>
     </div>
   </div>
@@ -56,6 +58,6 @@ export const homePage = () => html`
     )}
   </div>
   <h2>Bring your own</h2>
-  <p class="prose">Drop manifests anywhere on this page, or <a href=${linkTo("import")}>paste them</a>. A CustomResourceDefinition gets a reference, samples and completion, as a built-in kind does.</p>
+  <p class="prose">Drop manifests anywhere on this page, or <a href=${linkTo("import")}>paste them</a>. A CustomResourceDefinition gets a reference, samples and completion, as a built-in kind does. Drop a chart's folder to install it with Helm.</p>
   ${session.isPrivate ? nothing : plainFetch()}
 `;

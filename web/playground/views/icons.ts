@@ -15,6 +15,7 @@ const paths = {
   home: "M2.5 7L8 2.5 13.5 7v6.5h-11zM8 13.5v-3",
   tour: "M3.5 14V2.5M3.5 3h9l-2 3 2 3h-9",
   cluster: "M8 1.8l5.5 3v6.4L8 14.2l-5.5-3V4.8zM2.5 4.8L8 8l5.5-3.2M8 8v6.2",
+  terminal: "M2.5 4l4 4-4 4M8.5 12.5h5",
   arrow: "M3 8h10M9 4l4 4-4 4",
 };
 

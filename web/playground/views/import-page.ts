@@ -69,7 +69,7 @@ class ImportPage extends View {
       <p class="prose">YAML or JSON, with any number of documents, Lists and CustomResourceDefinitions, in any order. Either all of it is applied, or none. A snapshot is taken here too.</p>
       <div class="drop-zone">
         ${icon("upload")}<span>Drop files anywhere on the page, or</span>
-        ${filePicker("Choose files", bringIn, true)}
+        ${filePicker("Choose files", bringIn, "files")}
       </div>
       <kp-editor class="tall" label="Manifests" hint="Or paste manifests here" .value=${importer.text}
         .remarks=${guard([outcome], () => remarksOf(outcome))}

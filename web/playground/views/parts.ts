@@ -106,7 +106,11 @@ export function diffBlock(label: string, before: unknown, after: unknown) {
   });
 }
 
-export function filePicker(label: string, picked: (files: File[]) => void, multiple = false) {
+export function filePicker(
+  label: string,
+  picked: (files: File[]) => void,
+  takes: "file" | "files" | "folder" = "file",
+) {
   const changed = (event: Event) => {
     const input = event.target as HTMLInputElement;
     const files = [...(input.files ?? [])];
@@ -114,5 +118,6 @@ export function filePicker(label: string, picked: (files: File[]) => void, multi
     input.value = "";
     if (files.length) picked(files);
   };
-  return html`<label class="button">${label}<input class="unseen" type="file" ?multiple=${multiple} @change=${changed}></label>`;
+  return html`<label class="button">${label}<input class="unseen" type="file" ?multiple=${takes === "files"}
+    ?webkitdirectory=${takes === "folder"} @change=${changed}></label>`;
 }

@@ -1,4 +1,4 @@
-// A tour: steps that each send one request through the console.
+// A tour: steps that each send one request through the console, or run a command in the terminal.
 
 import { html, nothing } from "lit";
 import { addressOf } from "../api/paths.ts";
@@ -9,7 +9,7 @@ import { type Step, tours } from "../tours/index.ts";
 import { confirmed } from "./dialog.ts";
 import "./family.ts";
 import { icon } from "./icons.ts";
-import { methodBadge, notice, prose, statusBadge } from "./parts.ts";
+import { codeBlock, methodBadge, notice, prose, statusBadge } from "./parts.ts";
 import { View } from "./view.ts";
 
 /** The kind and the name of the object at one of a tour's paths. */
@@ -54,26 +54,27 @@ class TourPage extends View {
   }
 
   #startOverButton() {
-    return html`<button class="button small" @click=${() => this.#startOver()}>Start over</button>`;
+    return html`<button class="button small" ?disabled=${this.run.running} @click=${() => this.#startOver()}>Start over</button>`;
   }
 
   #current(step: Step, index: number) {
     const { run } = this;
     const { method, path } = run.draft(step);
     const otherwise = step.otherwise ?? "The cluster is not as the tour left it, or holds an earlier run.";
+    const failed = run.progress.codes[index] !== undefined;
     return html`${prose(step.text)}
-      <p class="endpoint">${methodBadge(method)}<code>${path}</code></p>
-      ${run.progress.codes[index] ? notice("warning", `This step expects ${step.expect}. ${otherwise}`, this.#startOverButton()) : nothing}
+      ${step.command ? codeBlock("The step's commands", step.command.trimEnd(), false) : html`<p class="endpoint">${methodBadge(method)}<code>${path}</code></p>`}
+      ${failed ? notice("warning", `This step expects ${step.command ? "the exit status " : ""}${step.expect}. ${otherwise}`, this.#startOverButton()) : nothing}
       ${run.writing === step ? notice("info", "Fill in the empty expression in the console, and press Send. Or run the step, which fills it in for you.") : nothing}
       <div class="row toolbar">
         <button class="button primary" aria-busy=${run.running} @click=${() => run.run(step)}>${icon("play")}Run step ${index + 1}</button>
         ${step.exercise ? html`<button class="button" @click=${() => run.write(step)}>${icon("pen")}Write it yourself</button>` : nothing}
-        ${run.progress.codes[index] ? this.#seeAnswer() : nothing}
+        ${failed ? this.#seeAnswer(step) : nothing}
       </div>`;
   }
 
-  #seeAnswer() {
-    if (!workbench.exchange) return nothing;
+  #seeAnswer({ command }: Step) {
+    if (command || !workbench.exchange) return nothing;
     return html`<button class="button small narrow-only" @click=${() => workbench.show(true)}>See the answer</button>`;
   }
 
@@ -85,9 +86,9 @@ class TourPage extends View {
     return html`<li class=${state}>
       <span class="number">${state === "done" ? icon("check") : index + 1}</span>
       <div>
-        <div class="row"><h2 class="grow">${step.title}</h2>${code ? statusBadge(code) : nothing}</div>
+        <div class="row"><h2 class="grow">${step.title}</h2>${code === undefined ? nothing : statusBadge(step.command ? `exit ${code}` : code)}</div>
         ${state === "current" ? this.#current(step, index) : nothing}
-        ${state === "done" ? html`${prose(step.after)}<div class="row toolbar narrow-only" ?hidden=${!latest}>${this.#seeAnswer()}</div>` : nothing}
+        ${state === "done" ? html`${prose(step.after)}<div class="row toolbar narrow-only" ?hidden=${!latest}>${this.#seeAnswer(step)}</div>` : nothing}
       </div>
     </li>`;
   }
@@ -102,10 +103,10 @@ class TourPage extends View {
       <h1>${title}</h1>
       ${prose(summary)}
       ${workloads && ["none", "lifecycle"].includes(controllers.mode) ? notice("warning", "This tour needs the simulated workloads, which are off.", turnOn) : nothing}
-      ${workloads && kind ? html`<kp-family .kind=${kind} .target=${target}></kp-family>` : nothing}
+      ${workloads && kind && !steps[0]?.command ? html`<kp-family .kind=${kind} .target=${target}></kp-family>` : nothing}
       <ol class="steps">${steps.map((step, index) => this.#step(step, index))}</ol>
       ${problem ? notice("error", `${problem} Try it again.`) : nothing}
-      ${current && !finished && !progress.codes[current] ? html`<div class="row">${this.#startOverButton()}</div>` : nothing}
+      ${current && !finished && progress.codes[current] === undefined ? html`<div class="row">${this.#startOverButton()}</div>` : nothing}
       ${
         finished
           ? html`<div class="finish">${notice(
