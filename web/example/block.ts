@@ -2,7 +2,7 @@
 // the two to one reading. commands.ts reads the blocks that are for the shell.
 
 /** These make an example of any block that a selector chose. The others count only on a page with commands. */
-const exampleOptions = ["expect", "show", "setup", "cluster", "controllers", "name", "skip"] as const;
+export const exampleOptions = ["expect", "show", "setup", "cluster", "controllers", "name", "skip"] as const;
 /** What an author can say about an example: as attributes, or as `# @name value` lines at the top of the block. */
 export const optionNames = [...exampleOptions, "exit", "file", "mirror", "check", "solution"] as const;
 export type Attributes = Partial<Record<(typeof optionNames)[number], string>>;

@@ -2,7 +2,7 @@
 import { type Attributes, type Block, looksLikeExample, optionNames, readBlock, recordedMark } from "./block.ts";
 import { readCommands } from "./commands.ts";
 import { type Described, describeBlocks } from "./markup.ts";
-import { fileName, type Role, rolesOf } from "./roles.ts";
+import { type Part, rolesOf } from "./roles.ts";
 
 export const tag = "kubepen-example";
 
@@ -15,8 +15,7 @@ export function attributesOf(element: Element, prefix = "", names: readonly stri
   return Object.fromEntries(given.map((name) => [name, element.getAttribute(prefix + name)]));
 }
 
-export interface Found extends Described {
-  role: Role;
+export interface Found extends Described, Part {
   /** The element that the author put around the block. */
   element?: Element;
   /** The block after it, if that is its recorded answer or, for commands, their output. */
@@ -29,7 +28,7 @@ export function readExample(found: Found, text: string, defaults: Attributes = {
   const own = found.element ? attributesOf(found.element) : {};
   if (found.role === "commands") return readCommands(text, defaults, own);
   // A file keeps its name when an edit removes the comment that gave it.
-  const file = found.role && (readBlock(found.text).file ?? fileName(found));
+  const file = found.role && (readBlock(found.text).file ?? found.file);
   return readBlock(text, defaults, file ? { file } : {}, own);
 }
 
@@ -49,11 +48,12 @@ export function findExamples(page: Document, selector: string, shell = false): F
   const roles = rolesOf(blocks, shell);
   return blocks.flatMap((block, index) => {
     const { pre, text } = block;
-    const [role, element, next] = [roles[index], elements[index], blocks[index + 1]];
+    const { role, file } = roles[index] ?? {};
+    const [element, next] = [elements[index], blocks[index + 1]];
     const isChosen = () => selector && (pre.closest(selector) || pre.querySelector(selector)) && looksLikeExample(text);
     if (role === "output" || recordedMark.test(text) || !(element ? block.attributes : role || isChosen())) return [];
-    const found: Found = { ...block, role, element };
-    if (roles[index + 1] === "output") found.output = next;
+    const found: Found = { ...block, role, file, element };
+    if (roles[index + 1]?.role === "output") found.output = next;
     else if (!role && next && recordedMark.test(next.text)) found.recorded = next;
     return readExample(found, text).skip ? [] : found;
   });
