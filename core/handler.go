@@ -8,6 +8,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/control"
 	"github.com/kubepen/kubepen/core/internal/controllers"
 	"github.com/kubepen/kubepen/core/internal/discovery"
+	"github.com/kubepen/kubepen/core/internal/explanations"
 	"github.com/kubepen/kubepen/core/internal/faults"
 	"github.com/kubepen/kubepen/core/internal/identity"
 	"github.com/kubepen/kubepen/core/internal/limits"
@@ -25,11 +26,13 @@ import (
 // newHandler returns the stages that a client's request passes through, and the routes at their end.
 func newHandler(options Options, state *store.Store, manager *controllers.Manager) http.Handler {
 	injector, requests, counts := &faults.Injector{}, requestlog.New(state.Clock.Now), &metrics.Requests{}
+	keeper := &explanations.Keeper{}
 
 	others := http.NewServeMux()
 	discovery.AddServerRoutes(others)
 	openapi.AddRoutes(others, options.Assets)
 	identity.AddIssuerRoutes(others)
+	keeper.AddRoutes(others)
 	others.Handle("GET /metrics", counts)
 	others.HandleFunc("/_kubepen/", control.NotFound)
 	others.Handle("/_kubepen/manifests", manifests.Handler)
@@ -52,5 +55,5 @@ func newHandler(options Options, state *store.Store, manager *controllers.Manage
 	})
 	// The request log is the first to decode a body, so the limits come before it.
 	measured := limits.CheckBodies(resource.BodyLimit, api.Fail, requests.Wrap(identity.Authorize(counts.Wrap(injector.Wrap(route)))))
-	return overfetch.Wrap(api.Frame(api.Prepare(identity.Authenticate(measured))))
+	return overfetch.Wrap(api.Frame(api.Prepare(keeper.Wrap(identity.Authenticate(measured)))))
 }

@@ -47,7 +47,9 @@ func callWebhook(call core.WebhookCall) (*http.Response, error) { return connect
 
 type inProcess struct{ *core.Cluster }
 
-func (p inProcess) replay(s scenario) []answer { return replay(p, s, "t0a1b2c3d4e") }
+const inProcessNamespace = "t0a1b2c3d4e"
+
+func (p inProcess) replay(s scenario) []answer { return replay(p, s, inProcessNamespace) }
 
 func (p inProcess) RoundTrip(sent *http.Request) (*http.Response, error) {
 	request := httptest.NewRequestWithContext(sent.Context(), sent.Method, sent.URL.String(), sent.Body)

@@ -86,7 +86,7 @@ export function newHandle(link: Link, starting: ManifestFile[]): Cluster {
   const control = controlOver(fetch);
 
   return {
-    ...controlsOver(control),
+    ...controlsOver(control, fetch),
     shared: link.shared,
     fetch,
     apply: async (manifests, options) => applyFiles(fetch, filesOf(manifests), options),

@@ -1,6 +1,8 @@
-// Typed calls of the control routes for tests: faults, the request log, the clock and containers' logs.
-// docs/faults.md and docs/logs.md have the rules.
+// Typed calls of the control routes for tests: faults, the request log, explanations, the clock and containers' logs.
+// docs/faults.md, docs/explain.md and docs/logs.md have the rules.
 
+import { readAnswer } from "./errors.ts";
+import type { Fetch } from "./manifests.ts";
 import { timeText } from "./options.ts";
 
 export type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete" | "deletecollection";
@@ -60,6 +62,10 @@ export interface Controls {
   /** The latest requests, oldest first. */
   requests(): Promise<LoggedRequest[]>;
   clearRequests(): Promise<void>;
+  /** From now on, explains every write and every read that is refused, whichever client sends it. */
+  explain(): Promise<void>;
+  /** The latest explanations since the last call of `explain`, as text to print. */
+  explanations(): Promise<string>;
   clock(): Promise<Clock>;
   /** Sets the clock and freezes it. */
   setClock(time: Date | string): Promise<void>;
@@ -74,7 +80,7 @@ export interface Controls {
 /** Calls a route under /_kubepen/, and gives the JSON of its answer. */
 export type Control = <T>(method: string, route: string, body?: BodyInit) => Promise<T>;
 
-export function controlsOver(control: Control): Controls {
+export function controlsOver(control: Control, fetch: Fetch): Controls {
   const items = async <T>(route: string) => (await control<{ items: T[] | null }>("GET", route)).items ?? [];
   const change = async (method: string, route: string, body?: object) => {
     await control(method, route, body && JSON.stringify(body));
@@ -85,6 +91,11 @@ export function controlsOver(control: Control): Controls {
     clearFaults: () => change("DELETE", "faults"),
     requests: () => items("requests"),
     clearRequests: () => change("DELETE", "requests"),
+    explain: () => change("POST", "explanations"),
+    async explanations() {
+      const response = await fetch("/_kubepen/explanations?format=text");
+      return response.ok ? response.text() : readAnswer(Promise.resolve(response));
+    },
     async clock() {
       const { now, frozen } = await control<{ now: string; frozen: boolean }>("GET", "clock");
       return { now: new Date(now), frozen };

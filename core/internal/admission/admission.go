@@ -17,6 +17,7 @@ import (
 	apiv1 "k8s.io/kubernetes/pkg/apis/core/v1"
 
 	"github.com/kubepen/kubepen/core/internal/catalog"
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/host"
 	"github.com/kubepen/kubepen/core/internal/scheme"
 	"github.com/kubepen/kubepen/core/internal/store"
@@ -35,24 +36,29 @@ func (chain) Handles(admission.Operation) bool { return true }
 func (chain) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 	mutate := func(p *plugin) step { return p.mutate }
 	rounds := a.GetReinvocationContext()
-	if err := run(ctx, a, o, mutate); err != nil || !rounds.ShouldReinvoke() {
+	explain.Of(ctx).Admitting(a.GetObject())
+	if err := run(ctx, a, o, mutate, true); err != nil || !rounds.ShouldReinvoke() {
 		return err
 	}
 	rounds.SetIsReinvoke()
-	return run(ctx, a, o, mutate)
+	return run(ctx, a, o, mutate, true)
 }
 
 func (chain) Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
-	return run(ctx, a, o, func(p *plugin) step { return p.validate })
+	return run(ctx, a, o, func(p *plugin) step { return p.validate }, false)
 }
 
-func run(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces, halfOf func(*plugin) step) error {
-	chosen := host.Of(ctx).Plugins
+func run(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces, halfOf func(*plugin) step, mutates bool) error {
+	chosen, trace := host.Of(ctx).Plugins, explain.Of(ctx)
 	o = objects{o, store.ViewOf(ctx), a.GetKind()}
 	for i := range plugins {
 		p := &plugins[i]
 		if half := halfOf(p); half != nil && p.isOn(ctx, chosen) {
-			if err := half(ctx, a, o); err != nil {
+			err := half(ctx, a, o)
+			if trace != nil {
+				p.tell(trace, a, mutates, err)
+			}
+			if _, isUnconcerned := errors.AsType[unconcerned](err); err != nil && !isUnconcerned {
 				return err
 			}
 		}
@@ -85,17 +91,32 @@ type step func(context.Context, admission.Attributes, admission.ObjectInterfaces
 // rule is a part of a step that converts no object. An error that is no Status is answered as Forbidden.
 type rule func(context.Context, admission.Attributes) error
 
+// unconcerned is what a step or a rule returns in place of nil for a request that is not of the sort that it is for.
+// It names that sort.
+type unconcerned string
+
+func (u unconcerned) Error() string { return string(u) }
+
 func each(rules ...rule) step {
 	return func(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+		var sorts error
+		hasRun := false
 		for _, rule := range rules {
-			if err := rule(ctx, a); err != nil {
-				if _, isStatus := err.(apierrors.APIStatus); isStatus {
-					return err
-				}
+			switch err := rule(ctx, a); err.(type) { //nolint:errorlint // No rule wraps these.
+			case nil:
+				hasRun = true
+			case unconcerned:
+				sorts = withSort(ctx, sorts, err)
+			case apierrors.APIStatus:
+				return err
+			default:
 				return admission.NewForbidden(a, err)
 			}
 		}
-		return nil
+		if hasRun {
+			return nil
+		}
+		return sorts
 	}
 }
 
@@ -125,10 +146,12 @@ type write[T runtime.Object] struct {
 
 // on makes a rule for the objects of one type on some occasions.
 func on[T runtime.Object](apply func(context.Context, write[T]) error, occasions ...occasion) rule {
+	var object T
+	notOurs := unconcernedBut(object, occasions)
 	return func(ctx context.Context, a admission.Attributes) error {
 		object, isOurs := a.GetObject().(T)
 		if !isOurs || !slices.Contains(occasions, occasionOf(a)) {
-			return nil
+			return notOurs
 		}
 		old, _ := a.GetOldObject().(T)
 		return apply(ctx, write[T]{a, object, old})

@@ -126,7 +126,7 @@ func instantiate(register func(*admission.Plugins), initializer admission.Plugin
 func whereHandled(instance admission.Interface, half step) step {
 	return func(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 		if !instance.Handles(a.GetOperation()) {
-			return nil
+			return unconcerned("other operations")
 		}
 		return half(ctx, a, o)
 	}

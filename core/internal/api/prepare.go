@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kubepen/kubepen/core/internal/control"
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -101,9 +102,11 @@ type warnings struct {
 	texts  []string
 	length int
 	isCut  bool
+	trace  *explain.Trace
 }
 
 func (w *warnings) AddWarning(_, text string) {
+	w.trace.Warn(text)
 	if text == "" || w.isCut && w.length >= warningsLimit || slices.Contains(w.texts, text) {
 		return
 	}

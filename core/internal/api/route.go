@@ -19,6 +19,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/admission"
 	"github.com/kubepen/kubepen/core/internal/catalog"
 	"github.com/kubepen/kubepen/core/internal/discovery"
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/modes"
 	"github.com/kubepen/kubepen/core/internal/resource"
 	"github.com/kubepen/kubepen/core/internal/scheme"
@@ -139,15 +140,25 @@ func serve(w http.ResponseWriter, r *http.Request, served *resource.Resource, ve
 		Fail(w, r, apierrors.NewInternalError(err))
 		return
 	}
+	trace, isPart := explain.Enter(r.Context())
+	if isPart {
+		r = r.WithContext(warning.WithWarningRecorder(r.Context(), &warnings{header: w.Header(), trace: trace}))
+	}
 	warning.AddWarning(r.Context(), "", served.Warning)
-	storage := endpoint.Storage
+	storage, scope := endpoint.Storage, endpoint.Scope
+	if trace != nil {
+		if scope, err = tracedScope(trace, r, endpoint, verb); err != nil {
+			Fail(w, r, apierrors.NewInternalError(err))
+			return
+		}
+	}
 	if generic, ok := storage.(*verbs.Storage); ok && r.Method == http.MethodGet {
 		guard := &stallGuard{w: w}
 		defer guard.handlerReturned()
 		// A Table or metadata alone is asked for with the parameter "as".
 		storage = generic.For(verbs.Reader{WantsPlain: !strings.Contains(r.Header.Get("Accept"), "as="), WatchEnded: guard.watchEnded})
 	}
-	handlerOf(served, storage, endpoint.Scope, verb).ServeHTTP(w, r)
+	handlerOf(served, storage, scope, verb).ServeHTTP(w, r)
 }
 
 func handlerOf(served *resource.Resource, storage rest.Storage, scope *handlers.RequestScope, verb string) http.Handler {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/warning"
 
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/limits"
 	"github.com/kubepen/kubepen/core/internal/loopback"
 	"github.com/kubepen/kubepen/core/internal/store"
@@ -38,28 +39,39 @@ func isConnection(r *http.Request) bool {
 	return info != nil && info.APIGroup == "" && slices.Contains([]string{"attach", "exec", "portforward", "proxy"}, info.Subresource)
 }
 
+var repeatStage = explain.Stage{
+	Kind: explain.Storage, Name: "Repeat", IsNotable: true, Message: "This request has been answered before, so it gets that answer again.",
+}
+
 func transact(r *http.Request, bodyLimit int64, next http.Handler) (answer *loopback.Answer, err error) {
 	r, body, err := limits.Hold(r, bodyLimit)
 	if err != nil {
 		return nil, err
 	}
 	request, mayRepeat := identify(r, body)
+	trace := explain.Of(r.Context())
+	var changes []store.Change
 	err = store.Of(r.Context()).Write(r.Context(), func(ctx context.Context) (err error) {
 		tx := store.TxOf(ctx)
+		trace.Run()
+		changes = nil
 		if mayRepeat {
 			if receipt := tx.Receipt(request); receipt != nil {
+				trace.Add(repeatStage, nil, nil)
 				answer, err = answerIn(receipt)
 				return err
 			}
 		}
 		answer = loopback.NewAnswer()
 		// The warnings of a run that is dropped go with its answer.
-		ctx = warning.WithWarningRecorder(ctx, &warnings{header: answer.Header()})
+		ctx = warning.WithWarningRecorder(ctx, &warnings{header: answer.Header(), trace: trace})
 		next.ServeHTTP(answer, limits.WithBody(r.WithContext(ctx), body))
 		if answer.AbandonIfTimedOut(ctx); mayRepeat && tx.Err() == nil {
 			tx.KeepReceipt(receiptOf(answer))
 		}
+		changes = tx.Changes()
 		return nil
 	})
+	trace.Committed(changes, err)
 	return answer, err
 }

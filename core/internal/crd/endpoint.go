@@ -49,9 +49,12 @@ func (v *version) newEndpoint(r *resource.Resource, storage *verbs.Storage, igno
 	scope.Serializer, scope.StandardSerializers = codecs, codecs.mediaTypes[:2]
 	scope.Creater, scope.Defaulter, scope.Convertor, scope.UnsafeConvertor, scope.Typer = v.of, v.of, v.of, v.of, typer{}
 	scope.HubGroupVersion = v.kind.GroupVersion()
-	scope.FieldManager, err = managedfields.NewDefaultCRDFieldManager(types, v.of, v.of, v.of,
-		v.kind, scope.HubGroupVersion, r.Subresource, fieldpath.NewExcludeFilterSetMap(ignored))
-	return &resource.Endpoint{Storage: storage, Scope: scope}, err
+	newManager := func(defaulter runtime.ObjectDefaulter) (*managedfields.FieldManager, error) {
+		return managedfields.NewDefaultCRDFieldManager(types, v.of, defaulter, v.of,
+			v.kind, scope.HubGroupVersion, r.Subresource, fieldpath.NewExcludeFilterSetMap(ignored))
+	}
+	scope.FieldManager, err = newManager(v.of)
+	return &resource.Endpoint{Storage: storage, Scope: scope, Types: types, NewFieldManager: newManager}, err
 }
 
 // typer takes a custom object's kind from the object. Anything else, such as a Status or a watch's
@@ -101,8 +104,13 @@ func (c codecs) EncoderForVersion(encoder runtime.Encoder, target runtime.GroupV
 }
 
 func (c codecs) DecoderToVersion(decoder runtime.Decoder, target runtime.GroupVersioner) runtime.Decoder {
+	return c.DecoderWith(c.of, decoder, target)
+}
+
+// DecoderWith implements explain.DefaultingSerializer.
+func (c codecs) DecoderWith(defaulter runtime.ObjectDefaulter, decoder runtime.Decoder, target runtime.GroupVersioner) runtime.Decoder {
 	return versioning.NewCodec(nil, pruningDecoder{decoder, c.of}, runtime.UnsafeObjectConvertor(scheme.Scheme),
-		scheme.Scheme, scheme.Scheme, c.of, nil, target, "unstructuredNegotiatedSerializer")
+		scheme.Scheme, scheme.Scheme, defaulter, nil, target, "unstructuredNegotiatedSerializer")
 }
 
 // pruningDecoder prunes what it decodes. Over a strict decoder it also reports what it pruned, which is how

@@ -27,6 +27,7 @@ import (
 	"k8s.io/apiserver/pkg/cel/common"
 	"k8s.io/apiserver/pkg/storage/names"
 
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -97,7 +98,7 @@ func (s strategy) Validate(ctx context.Context, object runtime.Object) field.Err
 	}
 	faults = slices.Concat(faults, objectmeta.Validate(ctx, nil, value, s.schema.structure, false),
 		listtype.ValidateListSetsAndMaps(nil, s.schema.structure, value))
-	return s.addRules(ctx, faults, value, nil)
+	return s.addRules(ctx, faults, value, nil, nil)
 }
 
 // ValidateUpdate ratchets: a value that the update leaves as it was is not held to a schema that has changed since.
@@ -111,7 +112,7 @@ func (s strategy) ValidateUpdate(ctx context.Context, object, oldObject runtime.
 			s.version.checkScaleSpec(value), s.version.checkScaleStatus(value))
 	}
 	faults = slices.Concat(faults, objectmeta.Validate(ctx, nil, value, s.schema.structure, false), s.checkLists(value, old))
-	return s.addRules(ctx, faults, value, old, cel.WithRatcheting(pair))
+	return s.addRules(ctx, faults, value, old, pair)
 }
 
 func (s strategy) correlate(value, old map[string]any) *common.CorrelatedObject {
@@ -153,8 +154,9 @@ func (s strategy) checkLists(value, old map[string]any) field.ErrorList {
 	return faults
 }
 
-// addRules runs the CEL rules, unless a fault so far breaks what they may assume of types and sizes.
-func (s strategy) addRules(ctx context.Context, faults field.ErrorList, value, old any, options ...cel.Option) field.ErrorList {
+// addRules runs the CEL rules, unless a fault so far breaks what they may assume of types and sizes. old and pair are nil
+// on a create.
+func (s strategy) addRules(ctx context.Context, faults field.ErrorList, value, old any, pair *common.CorrelatedObject) field.ErrorList {
 	rules := s.schema.rules()
 	if rules == nil {
 		return faults
@@ -166,7 +168,10 @@ func (s strategy) addRules(ctx context.Context, faults field.ErrorList, value, o
 				"some validation rules were not checked because the object was invalid; correct the existing errors to complete validation"))
 		}
 	}
-	broken, _ := rules.Validate(ctx, nil, s.schema.structure, value, old, celconfig.RuntimeCELCostBudget, options...)
+	broken, _ := rules.Validate(ctx, nil, s.schema.structure, value, old, celconfig.RuntimeCELCostBudget, cel.WithRatcheting(pair))
+	if trace := explain.Of(ctx); trace != nil && len(broken) > 0 {
+		blame{trace, broken[:min(len(broken), blameLimit)]}.visit(node{schema: s.schema.structure, value: value, pair: pair})
+	}
 	return append(faults, broken...)
 }
 
@@ -218,7 +223,7 @@ func (s statusStrategy) ValidateUpdate(ctx context.Context, object, oldObject ru
 			validation.WithRatcheting(pair.Key("status")))...)
 	}
 	faults = slices.Concat(faults, s.version.checkScaleStatus(value), s.checkLists(value, old))
-	return s.addRules(ctx, faults, value, old, cel.WithRatcheting(pair))
+	return s.addRules(ctx, faults, value, old, pair)
 }
 
 func (statusStrategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object) []string {

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/host"
 	"github.com/kubepen/kubepen/core/internal/scheme"
 )
@@ -83,9 +84,15 @@ func Authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r = r.WithContext(r.Context())
 		r.Header = r.Header.Clone() // Upstream's authenticators take the token out.
-		who, err := senderOf(r)
-		if err == nil {
-			who, err = impersonation.resolve(r, who)
+		trace, hasToken := explain.Of(r.Context()), r.Header.Get("Authorization") != ""
+		who, err := senderOf(r, hasToken)
+		if trace != nil {
+			tellSender(trace, r, hasToken, who, err)
+		}
+		if sender := who; err == nil {
+			if who, err = impersonation.resolve(r, sender); trace != nil && err == nil && who != sender {
+				tellImpersonation(trace, sender, who)
+			}
 		}
 		if err != nil {
 			responsewriters.RespondWithError(w, r, err, scheme.Codecs)
@@ -95,8 +102,8 @@ func Authenticate(next http.Handler) http.Handler {
 	})
 }
 
-func senderOf(r *http.Request) (user.Info, error) {
-	hasHeader, isRefused := r.Header.Get("Authorization") != "", false
+func senderOf(r *http.Request, hasHeader bool) (user.Info, error) {
+	isRefused := false
 	for _, source := range []authenticator.Request{fromCertificate, fromHeader, fromSubprotocol} {
 		response, isKnown, err := source.AuthenticateRequest(r)
 		if isKnown {
@@ -108,7 +115,7 @@ func senderOf(r *http.Request) (user.Info, error) {
 	case isRefused:
 	case settings.AdminToken == "" && !hasHeader:
 		return administrator, nil
-	case settings.Anonymous == host.AnonymousAlways, settings.Anonymous == host.AnonymousIfAllowed && permit(r.Context(), anonymous) == nil:
+	case settings.Anonymous == host.AnonymousAlways, settings.Anonymous == host.AnonymousIfAllowed && permit(explain.Without(r.Context()), anonymous) == nil:
 		return anonymous, nil
 	}
 	return nil, apierrors.NewUnauthorized("Unauthorized")
@@ -127,7 +134,7 @@ func AttributesOf(ctx context.Context, who user.Info) authorizer.AttributesRecor
 
 // require returns Forbidden unless the action is allowed.
 func require(ctx context.Context, action authorizer.AttributesRecord) error {
-	if decision, reason, _ := Authorizer.Authorize(ctx, action); decision != authorizer.DecisionAllow {
+	if decision, reason, _ := Told.Authorize(ctx, action); decision != authorizer.DecisionAllow {
 		return responsewriters.ForbiddenStatusError(action, reason)
 	}
 	return nil
@@ -136,10 +143,13 @@ func require(ctx context.Context, action authorizer.AttributesRecord) error {
 // permit returns Forbidden unless the user may make the request of ctx.
 func permit(ctx context.Context, who user.Info) error {
 	action := AttributesOf(ctx, who)
+	if id, isExplanation := strings.CutPrefix(action.Path, ExplanationsPath); isExplanation && !strings.ContainsAny(id, "./") {
+		return nil
+	}
 	err := require(ctx, action)
 	// The control routes read and write any object, so a rule for their paths is not enough.
 	if err == nil && strings.HasPrefix(action.Path, "/_kubepen/") &&
-		require(ctx, authorizer.AttributesRecord{User: who, ResourceRequest: true, Verb: "*", APIGroup: "*", Resource: "*"}) != nil {
+		require(explain.Without(ctx), authorizer.AttributesRecord{User: who, ResourceRequest: true, Verb: "*", APIGroup: "*", Resource: "*"}) != nil {
 		return responsewriters.ForbiddenStatusError(action, "the control routes are for cluster administrators")
 	}
 	return err

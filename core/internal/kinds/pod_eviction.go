@@ -21,6 +21,7 @@ import (
 	"k8s.io/kubernetes/pkg/apis/policy"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/loopback"
 	"github.com/kubepen/kubepen/core/internal/store"
 	"github.com/kubepen/kubepen/core/internal/verbs"
@@ -67,7 +68,11 @@ func (e evictor) Create(ctx context.Context, name string, object runtime.Object,
 	// A dry run of the deletion checks the preconditions before the condition below changes the Pod's version.
 	trial := options.DeepCopy()
 	trial.DryRun = append(trial.DryRun, metav1.DryRunAll)
-	if _, _, err := e.pods.Delete(ctx, name, rest.ValidateAllObjectFunc, trial); err != nil || dryRun {
+	trialCtx := ctx
+	if !dryRun {
+		trialCtx = explain.Without(ctx)
+	}
+	if _, _, err := e.pods.Delete(trialCtx, name, rest.ValidateAllObjectFunc, trial); err != nil || dryRun {
 		return &metav1.Status{Status: metav1.StatusSuccess}, err
 	}
 	setPodCondition(ctx, pod, api.PodCondition{

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/kubepen/kubepen/core/internal/catalog"
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/limits"
 	"github.com/kubepen/kubepen/core/internal/loopback"
 	"github.com/kubepen/kubepen/core/internal/resource"
@@ -74,13 +75,18 @@ func apply(ctx context.Context, manifests []*manifest, options options) (objects
 		}
 		return err
 	})
+	explain.Of(ctx).Applied(len(objects), errors.Is(err, errDryRun), unlessDryRun(err))
 	for _, text := range warnings {
 		warning.AddWarning(ctx, "", text)
 	}
+	return objects, unlessDryRun(err)
+}
+
+func unlessDryRun(err error) error {
 	if errors.Is(err, errDryRun) {
-		err = nil
+		return nil
 	}
-	return objects, err
+	return err
 }
 
 func (a *application) run(ctx context.Context, manifests []*manifest) ([]map[string]any, error) {
@@ -155,11 +161,12 @@ func (a *application) applyOne(ctx context.Context, manifest *manifest) error {
 		return err
 	}
 
-	answer, err := a.send(ctx, object, served, target)
+	answer, err := a.send(ctx, manifest.place, object, served, target)
 	// A dumped Service's address may be taken here, or outside this cluster's range.
 	if err == nil && answer.Code == http.StatusUnprocessableEntity && a.dump.isLive && served.StoredAs == corev1.Resource("services") {
 		dropAllocated(object)
-		answer, err = a.send(ctx, object, served, target)
+		explain.Of(ctx).Excuse()
+		answer, err = a.send(ctx, manifest.place, object, served, target)
 	}
 	if err != nil {
 		return err
@@ -198,7 +205,7 @@ func (a *application) address(object *unstructured.Unstructured, served *resourc
 }
 
 // send applies a manifest, or creates it where that is impossible: without a name, or for a kind such as a review.
-func (a *application) send(ctx context.Context, object *unstructured.Unstructured, served *resource.Resource, target loopback.Target) (*loopback.Answer, error) {
+func (a *application) send(ctx context.Context, at place, object *unstructured.Unstructured, served *resource.Resource, target loopback.Target) (*loopback.Answer, error) {
 	body, err := toJSON(object.Object)
 	if err != nil {
 		return nil, err
@@ -212,5 +219,13 @@ func (a *application) send(ctx context.Context, object *unstructured.Unstructure
 		target.Name = ""
 	}
 	query.Set("fieldManager", a.manager)
-	return a.client().Do(ctx, method, target.Path()+"?"+query.Encode(), http.Header{"Content-Type": {contentType}}, body)
+	trace := explain.Of(ctx)
+	if trace != nil {
+		trace.Expect(object.GetKind(), cmp.Or(object.GetName(), object.GetGenerateName()), at.String())
+	}
+	answer, err := a.client().Do(ctx, method, target.Path()+"?"+query.Encode(), http.Header{"Content-Type": {contentType}}, body)
+	if trace != nil && err == nil {
+		trace.Leave(answer.Code, answer.Err())
+	}
+	return answer, err
 }

@@ -16,16 +16,23 @@ import (
 	"k8s.io/apiserver/pkg/cel/environment"
 
 	"github.com/kubepen/kubepen/core/internal/admission/dynamic"
+	"github.com/kubepen/kubepen/core/internal/explain"
 )
 
 // policy is a stored policy whose expressions are compiled to E.
 type policy[E any] struct {
-	name      string
-	criteria  dynamic.Criteria
-	paramKind *registration.ParamKind
-	// failsOpen is the failure policy Ignore.
-	failsOpen   bool
+	head
 	expressions E
+}
+
+// head is what policies of both kinds have.
+type head struct {
+	// half is "Mutating" or "Validating".
+	half, name string
+	criteria   dynamic.Criteria
+	paramKind  *registration.ParamKind
+	// failsOpen is the failure policy Ignore.
+	failsOpen bool
 }
 
 // newCompiler returns a compiler that knows a policy's variables, and the declarations that its expressions have.
@@ -35,7 +42,8 @@ func newCompiler(paramKind *registration.ParamKind, variables []registration.Var
 	if err != nil {
 		return nil, declared, err
 	}
-	compiler.Compiler = shallowVariables{compiler.Compiler}
+	compiler.ConditionCompiler = explain.Watched{Compiler: compiler.Compiler}
+	compiler.Compiler = explain.Watched{Compiler: shallowVariables{compiler.Compiler}}
 	for _, variable := range variables {
 		compiler.CompileAndStoreVariable(&validating.Variable{Name: variable.Name, Expression: variable.Expression}, declared, environment.StoredExpressions)
 	}
@@ -70,6 +78,8 @@ func usesOf[E any](ctx context.Context, a admission.Attributes, o admission.Obje
 	for _, p := range policies {
 		if len(bound[p.name]) > 0 {
 			uses = append(uses, p.uses(ctx, a, o, bound[p.name])...)
+		} else {
+			p.skip(ctx, a, nil, "No binding names it.")
 		}
 	}
 	return uses
@@ -77,7 +87,7 @@ func usesOf[E any](ctx context.Context, a admission.Attributes, o admission.Obje
 
 func (p *policy[E]) uses(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces, bindings []*binding) (uses []use[E]) {
 	var source *parameters
-	match, err := p.criteria.Match(ctx, a, o)
+	match, miss, err := p.criteria.Match(ctx, a, o)
 	if match != nil {
 		source, err = findParameters(ctx, p.paramKind)
 	}
@@ -85,16 +95,21 @@ func (p *policy[E]) uses(ctx context.Context, a admission.Attributes, o admissio
 		return []use[E]{{policy: p, err: fmt.Errorf("failed to configure policy: %w", err)}}
 	}
 	if match == nil {
+		p.missed(ctx, a, nil, miss)
 		return nil
 	}
 	for _, b := range bindings {
 		var params []runtime.Object
-		narrowed, err := b.criteria.Match(ctx, a, o)
+		narrowed, miss, err := b.criteria.Match(ctx, a, o)
 		if narrowed != nil {
 			params, err = source.collect(ctx, b.paramRef, a.GetNamespace())
 		}
 		if err != nil {
 			uses = append(uses, use[E]{policy: p, binding: b, err: fmt.Errorf("failed to configure binding: %w", err)})
+		} else if narrowed == nil {
+			p.missed(ctx, a, b, miss)
+		} else if len(params) == 0 {
+			p.skip(ctx, a, b, "No parameter is found, and the binding's parameterNotFoundAction is Allow.")
 		}
 		for _, param := range params {
 			uses = append(uses, use[E]{policy: p, binding: b, match: match, param: param})

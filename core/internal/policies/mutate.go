@@ -21,6 +21,7 @@ import (
 
 	"github.com/kubepen/kubepen/core/internal/admission/dynamic"
 	"github.com/kubepen/kubepen/core/internal/catalog"
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -68,7 +69,7 @@ func compileMutating(stored *registration.MutatingAdmissionPolicy) (*policy[muta
 		compiled.patchers, compiled.merges = append(compiled.patchers, patch.NewApplyConfigurationPatcher(applied)), true
 	}
 	criteria, err := dynamic.NewCriteria(spec.MatchConstraints)
-	return &policy[mutations]{stored.Name, criteria, spec.ParamKind, *spec.FailurePolicy == registration.Ignore, compiled}, err
+	return &policy[mutations]{head{"Mutating", stored.Name, criteria, spec.ParamKind, *spec.FailurePolicy == registration.Ignore}, compiled}, err
 }
 
 // Mutate is MutatingAdmissionPolicy. A policy that fails does not keep the others from running, and all that
@@ -76,6 +77,7 @@ func compileMutating(stored *registration.MutatingAdmissionPolicy) (*policy[muta
 func Mutate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 	bindings := mutatingBindings.InForce(ctx)
 	if len(bindings) == 0 || isExempt(a) {
+		tellIdle(ctx, a, "Mutating")
 		return nil
 	}
 	round := &round{Attributes: a, objects: o, versions: dynamic.Versions{}}
@@ -89,7 +91,7 @@ func Mutate(ctx context.Context, a admission.Attributes, o admission.ObjectInter
 		if u.err == nil {
 			ready = append(ready, u)
 		} else {
-			round.fail(u, u.err)
+			round.fail(ctx, u, u.err)
 		}
 	}
 	isMisconfigured := len(round.failures) > 0
@@ -118,7 +120,8 @@ type round struct {
 }
 
 // fail applies a policy's failure policy.
-func (r *round) fail(u use[mutations], err error) {
+func (r *round) fail(ctx context.Context, u use[mutations], err error) {
+	u.failed(ctx, r, u.binding, err)
 	switch {
 	case u.failsOpen:
 	case u.binding == nil:
@@ -143,7 +146,9 @@ func (r *round) run(ctx context.Context, uses []use[mutations]) error {
 		if conditions := u.expressions.conditions; conditions != nil {
 			result := conditions.Match(ctx, versioned, u.param, authorizer)
 			if result.Error != nil {
-				r.fail(u, result.Error)
+				r.fail(ctx, u, result.Error)
+			} else {
+				u.conditioned(ctx, r, u.binding, result.Matches)
 			}
 			if !result.Matches {
 				continue
@@ -154,11 +159,12 @@ func (r *round) run(ctx context.Context, uses []use[mutations]) error {
 			continue
 		}
 		last = versioned
+		explain.Of(ctx).Aside(dynamic.ConversionStage, before, nil)
 		err := r.apply(ctx, u, patch.Request{
 			MatchedResource: u.match.Resource, VersionedAttributes: versioned, ObjectInterfaces: r.objects, Namespace: namespace,
 			OptionalVariables: cel.OptionalVariableBindings{VersionedParams: u.param, Authorizer: authorizer},
 		})
-		if err != nil {
+		if u.mutated(ctx, r, u.binding, u.param, versioned.VersionedObject.Object(), err); err != nil {
 			return err
 		}
 		if !equality.Semantic.DeepEqual(before, versioned.VersionedObject.Object()) {
@@ -216,7 +222,7 @@ func (r *round) apply(ctx context.Context, u use[mutations], request patch.Reque
 		if status, isStatus := errors.AsType[*apierrors.StatusError](err); isStatus {
 			return status
 		} else if err != nil {
-			r.fail(u, err)
+			r.fail(ctx, u, err)
 			continue
 		}
 		r.objects.GetObjectDefaulter().Default(patched)

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubepen/kubepen/core/internal/catalog"
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/loopback"
 	"github.com/kubepen/kubepen/core/internal/resource"
 	"github.com/kubepen/kubepen/core/internal/store"
@@ -49,6 +50,7 @@ func (p *parameters) collect(ctx context.Context, ref *registration.ParamRef, re
 	}
 	params := make([]runtime.Object, len(entries))
 	for i, entry := range entries {
+		explain.Of(ctx).Shows(p.GroupResource(), entry.Namespace, entry.Name)
 		if params[i], err = p.read(ctx, entry); err != nil {
 			return nil, err
 		}

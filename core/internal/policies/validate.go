@@ -54,7 +54,7 @@ func compileValidating(stored *registration.ValidatingAdmissionPolicy) (*policy[
 		compiler.CompileCondition(messages, cel.OptionalVariableDeclarations{HasParams: declared.HasParams}, environment.StoredExpressions),
 		spec.FailurePolicy, nil)
 	criteria, err := dynamic.NewCriteria(spec.MatchConstraints)
-	return &policy[validating.Validator]{stored.Name, criteria, spec.ParamKind, *spec.FailurePolicy == registration.Ignore, validator}, err
+	return &policy[validating.Validator]{head{"Validating", stored.Name, criteria, spec.ParamKind, *spec.FailurePolicy == registration.Ignore}, validator}, err
 }
 
 // Validate is ValidatingAdmissionPolicy. Every policy is evaluated, for its warnings, and the first denial is the answer.
@@ -62,15 +62,20 @@ func compileValidating(stored *registration.ValidatingAdmissionPolicy) (*policy[
 func Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) (denial error) {
 	bindings := validatingBindings.InForce(ctx)
 	if len(bindings) == 0 || isExempt(a) {
+		tellIdle(ctx, a, "Validating")
 		return nil
 	}
+	// refusal is the first denial by the use in hand.
+	var refusal error
 	deny := func(u use[validating.Validator], message string, reason metav1.StatusReason) {
-		if denial == nil {
-			denial = denialBy(a, u, message, cmp.Or(reason, metav1.StatusReasonInvalid))
+		if refusal == nil {
+			refusal = denialBy(a, u, message, cmp.Or(reason, metav1.StatusReasonInvalid))
+			denial = cmp.Or(denial, refusal)
 		}
 	}
 	versions, authorizer := dynamic.Versions{}, caching.NewCachingAuthorizer(dynamic.Authorizer(ctx))
 	for _, u := range usesOf(ctx, a, o, validatingPolicies.InForce(ctx), bindings) {
+		refusal = nil
 		var versioned *admission.VersionedAttributes
 		if u.err == nil {
 			if versioned, u.err = versions.In(u.match.Kind, a, o); u.err != nil {
@@ -82,6 +87,7 @@ func Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInt
 			if !u.failsOpen {
 				deny(u, u.err.Error(), "")
 			}
+			u.failed(ctx, a, u.binding, u.err)
 			continue
 		}
 		namespace, err := namespaceObject(ctx, a)
@@ -105,6 +111,7 @@ func Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInt
 				deny(u, annotation.Error, "")
 			}
 		}
+		u.validated(ctx, a, u.binding, u.param, result, refusal)
 	}
 	return denial
 }

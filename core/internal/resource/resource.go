@@ -6,7 +6,9 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apiserver/pkg/endpoints/handlers"
 	"k8s.io/apiserver/pkg/registry/rest"
 )
@@ -54,6 +56,9 @@ type Resource struct {
 type Endpoint struct {
 	Storage rest.Storage
 	Scope   *handlers.RequestScope
+	// Types and NewFieldManager are what the scope's field manager was made from. They are set if it has one.
+	Types           managedfields.TypeConverter
+	NewFieldManager func(runtime.ObjectDefaulter) (*managedfields.FieldManager, error)
 	// For, if it is set, makes the endpoint for one request. Upstream's converters take no context, and one that
 	// calls a webhook needs it.
 	For func(ctx context.Context) (*Endpoint, error)

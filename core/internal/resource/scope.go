@@ -50,10 +50,13 @@ type IgnoredFields = map[fieldpath.APIVersion]*fieldpath.Set
 
 // BuiltInEndpoint completes the scope of a resource whose bodies are a built-in kind.
 func BuiltInEndpoint(storage rest.Storage, scope *handlers.RequestScope, ignored IgnoredFields) (_ *Endpoint, err error) {
-	scope.FieldManager, err = managedfields.NewDefaultFieldManager(groupTypes{managedfields.NewDeducedTypeConverter(), scope.Kind.Group},
-		scope.UnsafeConvertor, scope.Defaulter, scope.Creater, scope.Kind, scope.HubGroupVersion, scope.Subresource,
-		fieldpath.NewExcludeFilterSetMap(ignored))
-	return &Endpoint{Storage: storage, Scope: scope}, err
+	types := groupTypes{managedfields.NewDeducedTypeConverter(), scope.Kind.Group}
+	newManager := func(defaulter runtime.ObjectDefaulter) (*managedfields.FieldManager, error) {
+		return managedfields.NewDefaultFieldManager(types, scope.UnsafeConvertor, defaulter, scope.Creater, scope.Kind,
+			scope.HubGroupVersion, scope.Subresource, fieldpath.NewExcludeFilterSetMap(ignored))
+	}
+	scope.FieldManager, err = newManager(scope.Defaulter)
+	return &Endpoint{Storage: storage, Scope: scope, Types: types, NewFieldManager: newManager}, err
 }
 
 // groupTypes knows the structure of one group's kinds. Like the real server's it knows no other, so a write to

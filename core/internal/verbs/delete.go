@@ -14,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/util/dryrun"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -32,6 +33,7 @@ func (s *Storage) Delete(ctx context.Context, name string, admit rest.ValidateOb
 	if err != nil {
 		return nil, false, err
 	}
+	explain.Of(ctx).Found(object)
 	var gone bool
 	result, err := attempt(ctx, dryrun.IsDryRun(options.DryRun), func() (result runtime.Object, err error) {
 		if s.Terminate != nil && (object.GetDeletionTimestamp() == nil || s.isHeld(object)) {
@@ -57,6 +59,7 @@ func (s *Storage) terminate(ctx context.Context, key store.Key, object store.Obj
 		}
 	}
 	if object.GetDeletionTimestamp() != nil {
+		explain.Of(ctx).Add(pendingStage, nil, nil)
 		return object, nil
 	}
 	// The real server adds this precondition, and a webhook sees it.
@@ -66,6 +69,7 @@ func (s *Storage) terminate(ctx context.Context, key store.Key, object store.Obj
 	}
 	object.SetDeletionTimestamp(new(metav1.NewTime(store.Now(ctx))))
 	s.Terminate(ctx, object, options)
+	tellMarked(ctx, object)
 	return s.put(ctx, key, object, dryrun.IsDryRun(options.DryRun))
 }
 
@@ -73,6 +77,9 @@ func (s *Storage) delete(ctx context.Context, key store.Key, object store.Object
 	dryRun := dryrun.IsDryRun(options.DryRun)
 	stored := object.DeepCopyObject()
 	graceful, pending, err := beforeDelete(ctx, s.Strategy, object, options)
+	if pending {
+		explain.Of(ctx).Add(pendingStage, nil, nil)
+	}
 	if err != nil || pending {
 		return s.deletionAnswer(object), false, err
 	}
@@ -85,6 +92,7 @@ func (s *Storage) delete(ctx context.Context, key store.Key, object store.Object
 		if !graceful {
 			markDeleted(ctx, object)
 		}
+		tellMarked(ctx, object)
 		// Watchers see the marked object even when its grace period is zero.
 		marked, err := s.put(ctx, key, object, dryRun)
 		if waits := hasFinalizers || *options.GracePeriodSeconds > 0; err != nil || waits || dryRun {
@@ -102,6 +110,9 @@ func (s *Storage) delete(ctx context.Context, key store.Key, object store.Object
 func (s *Storage) remove(ctx context.Context, key store.Key, dryRun bool) (store.Object, error) {
 	entry := store.ViewOf(ctx).Get(key)
 	object, err := s.Load(entry.Object)
+	if err == nil {
+		explain.Of(ctx).Removed(entry, dryRun)
+	}
 	if err != nil || dryRun {
 		return object, err
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/kubernetes/pkg/apis/autoscaling"
 
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -96,6 +97,7 @@ func (r *rescale) UpdatedObject(ctx context.Context, current runtime.Object) (ru
 	if old.ManagedFields, err = owners.ToSubresource(); err != nil {
 		return nil, err
 	}
+	explain.Of(ctx).Patching(old)
 	updated, err := r.UpdatedObjectInfo.UpdatedObject(ctx, old)
 	if err != nil {
 		return nil, err

@@ -164,6 +164,7 @@ func (s *Storage) Get(ctx context.Context, name string, options *metav1.GetOptio
 	if err != nil {
 		return nil, err
 	}
+	s.tellRead(ctx, entry)
 	return s.present(entry)
 }
 

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/names"
 	"k8s.io/apiserver/pkg/util/dryrun"
 
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
@@ -36,6 +37,7 @@ func (s *Storage) Create(ctx context.Context, object runtime.Object, admit rest.
 	dryRun := dryrun.IsDryRun(options.DryRun)
 	return attempt(ctx, dryRun, func() (runtime.Object, error) {
 		object := object.(store.Object)
+		explain.Of(ctx).Updating(object, nil)
 		if object.GetName() == "" && object.GetGenerateName() != "" {
 			object.SetName(s.generateName(ctx, object.GetGenerateName()))
 		}
@@ -78,15 +80,23 @@ func (s *Storage) prepareCreate(ctx context.Context, object store.Object, admit 
 	object.SetUID(store.TxOf(ctx).NewUID())
 	object.SetCreationTimestamp(metav1.NewTime(store.Now(ctx)))
 	restampManagedFields(ctx, object, nil)
-	if s.Begin != nil {
-		if err := s.Begin(ctx, object, nil, dryRun); err != nil {
-			return err
-		}
+	explain.Of(ctx).Add(identityStage, object, nil)
+	if err := s.begin(ctx, object, nil, dryRun); err != nil {
+		return err
 	}
-	if err := rest.BeforeCreate(s.Strategy, ctx, object); err != nil {
+	if err := tellChecked(ctx, createStage, object, rest.BeforeCreate(s.Strategy, ctx, object)); err != nil {
 		return err
 	}
 	return admit(ctx, object)
+}
+
+func (s *Storage) begin(ctx context.Context, object, old store.Object, dryRun bool) error {
+	if s.Begin == nil {
+		return nil
+	}
+	err := s.Begin(ctx, object, old, dryRun)
+	explain.Of(ctx).Aside(beginStage, object, err)
+	return err
 }
 
 func (s *Storage) alreadyExists(ctx context.Context, object store.Object, existing *store.Entry) error {
@@ -117,13 +127,19 @@ func (s *Storage) Update(ctx context.Context, name string, update rest.UpdatedOb
 	if err := s.CheckPreconditions(key, old, update.Preconditions()); err != nil {
 		return nil, false, err
 	}
-	dryRun := dryrun.IsDryRun(options.DryRun)
+	dryRun, trace := dryrun.IsDryRun(options.DryRun), explain.Of(ctx)
+	if entry == nil {
+		trace.Patching(nil)
+	} else {
+		trace.Patching(old)
+	}
 	result, err := attempt(ctx, dryRun, func() (runtime.Object, error) {
 		updated, err := update.UpdatedObject(ctx, old)
 		if err != nil {
 			return nil, err
 		}
 		object := updated.(store.Object)
+		trace.Updating(object, old)
 		revision, err := storage.APIObjectVersioner{}.ObjectResourceVersion(object)
 		if err != nil {
 			return nil, err
@@ -151,12 +167,10 @@ func (s *Storage) Update(ctx context.Context, name string, update rest.UpdatedOb
 
 func (s *Storage) replace(ctx context.Context, key store.Key, object, old store.Object, admit rest.ValidateObjectUpdateFunc, dryRun bool) (runtime.Object, error) {
 	restampManagedFields(ctx, object, old.GetManagedFields())
-	if s.Begin != nil {
-		if err := s.Begin(ctx, object, old, dryRun); err != nil {
-			return nil, err
-		}
+	if err := s.begin(ctx, object, old, dryRun); err != nil {
+		return nil, err
 	}
-	if err := rest.BeforeUpdate(s.Updates(), ctx, object, old); err != nil {
+	if err := tellChecked(ctx, updateStage, object, rest.BeforeUpdate(s.Updates(), ctx, object, old)); err != nil {
 		return nil, err
 	}
 	settled, err := fieldmanager.IgnoreManagedFieldsTimestampsTransformer(ctx, object, old)
@@ -195,7 +209,9 @@ func (s *Storage) Rewrite(ctx context.Context, name string, dryRun bool, change 
 		if err != nil {
 			return nil, err
 		}
-		if err := change(entry.Key, object); err != nil {
+		explain.Of(ctx).Found(object)
+		err = change(entry.Key, object)
+		if explain.Of(ctx).Add(rewriteStage, object, err); err != nil {
 			return nil, err
 		}
 		return s.put(ctx, entry.Key, object, dryRun)
@@ -216,12 +232,14 @@ func (s *Storage) put(ctx context.Context, key store.Key, object store.Object, d
 		return nil, err
 	}
 	result, err := s.Load(after.Object)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case dryRun:
+	}
+	if dryRun {
 		result.SetResourceVersion(object.GetResourceVersion())
-	case s.Stored != nil && after != before:
+	}
+	explain.Of(ctx).Stored(result, before, after, dryRun)
+	if !dryRun && s.Stored != nil && after != before {
 		err = s.Stored(ctx, store.Change{Revision: after.Revision, Before: before, After: after})
 	}
 	return result, err

@@ -35,6 +35,8 @@ type call struct {
 	invocation generic.WebhookInvocation
 	request    *admission.VersionedAttributes
 	occasion   string
+	// excused is a failure that has not refused the request.
+	excused error
 }
 
 // occasionOf tells a call from those of other webhooks and of the other round. Objects whose names are yet to be
@@ -96,8 +98,10 @@ func (c *call) failed(ctx context.Context, err error) error {
 		return err
 	case errors.Is(err, host.ErrNoWebhook):
 		warning.AddWarning(ctx, "", fmt.Sprintf("Kubepen skipped the webhook %q: %s", c.GetName(), c.endpoint().whyUnreachable()))
+		c.excused = err
 		return nil
 	case *c.GetFailurePolicy() == registration.Ignore:
+		c.excused = err
 		return nil
 	}
 	return apierrors.NewInternalError(fmt.Errorf("failed calling webhook %q: %w", c.GetName(), err))

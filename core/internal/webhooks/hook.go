@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubepen/kubepen/core/internal/admission/dynamic"
+	"github.com/kubepen/kubepen/core/internal/explain"
 )
 
 // hook is one admission webhook of a stored configuration.
@@ -36,7 +37,7 @@ var (
 		return compile(c.Name, c.Webhooks, webhook.NewValidatingWebhookAccessor)
 	})
 	conditionCompiler = sync.OnceValue(func() cel.ConditionCompiler {
-		return cel.NewConditionCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
+		return explain.Watched{Compiler: cel.NewCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))}
 	})
 )
 
@@ -84,8 +85,11 @@ func (h hook) endpoint() Endpoint {
 func (h hook) callFor(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces,
 	convert func(schema.GroupVersionKind) (*admission.VersionedAttributes, error),
 ) (*call, error) {
-	match, err := h.criteria.Match(ctx, a, o)
+	match, miss, err := h.criteria.Match(ctx, a, o)
 	if match == nil {
+		if trace := explain.Of(ctx); trace != nil {
+			trace.Add(h.criteria.Missed(h.stage(trace, a), miss, a), nil, err)
+		}
 		return nil, err
 	}
 	versioned, err := convert(match.Kind)
@@ -93,11 +97,16 @@ func (h hook) callFor(ctx context.Context, a admission.Attributes, o admission.O
 		return nil, apierrors.NewInternalError(err)
 	}
 	if h.conditions != nil {
-		switch result := h.conditions.Match(ctx, versioned, nil, dynamic.Authorizer(ctx)); {
-		case result.Error != nil:
-			return nil, apierrors.NewForbidden(a.GetResource().GroupResource(), a.GetName(), result.Error)
-		case !result.Matches:
-			return nil, nil
+		result := h.conditions.Match(ctx, versioned, nil, dynamic.Authorizer(ctx))
+		if result.Error != nil {
+			err = apierrors.NewForbidden(a.GetResource().GroupResource(), a.GetName(), result.Error)
+		}
+		trace := explain.Of(ctx)
+		if rules := trace.Rules(); !result.Matches || err != nil {
+			if trace != nil {
+				trace.Add(dynamic.Unmet(h.stage(trace, a), rules), nil, err)
+			}
+			return nil, err
 		}
 	}
 	invocation := generic.WebhookInvocation{Webhook: h.WebhookAccessor, Resource: match.Resource, Subresource: a.GetSubresource(), Kind: match.Kind}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/kubepen/kubepen/core/internal/admission/dynamic"
+	"github.com/kubepen/kubepen/core/internal/explain"
 	"github.com/kubepen/kubepen/core/internal/limits"
 )
 
@@ -24,6 +25,7 @@ import (
 func Mutate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 	hooks := slices.Concat(mutating.InForce(ctx)...)
 	if len(hooks) == 0 || isExempt(a) {
+		tellExempt(ctx, a, hooks)
 		return nil
 	}
 	rounds := dynamic.BeginRound(a, "webhooks")
@@ -49,8 +51,9 @@ func Mutate(ctx context.Context, a admission.Attributes, o admission.ObjectInter
 		if call == nil || !rounds.ShouldRun(h.key()) {
 			continue
 		}
+		explain.Of(ctx).Aside(dynamic.ConversionStage, latest.VersionedObject.Object(), nil)
 		isChanged, err := call.mutate(ctx, o)
-		if err != nil {
+		if call.tell(ctx, latest.VersionedObject.Object(), err); err != nil {
 			return err
 		}
 		if isChanged {

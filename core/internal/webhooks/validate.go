@@ -19,6 +19,7 @@ import (
 func Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 	hooks := slices.Concat(validating.InForce(ctx)...)
 	if len(hooks) == 0 || isExempt(a) {
+		tellExempt(ctx, a, hooks)
 		return nil
 	}
 	versions := dynamic.Versions{}
@@ -40,7 +41,8 @@ func Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInt
 	// repeatable, and a webhook that timed out cannot have been the first.
 	var prompt, late error
 	for i, call := range calls {
-		if refusal := call.judge(ctx, responses[i], failures[i]); errors.Is(failures[i], context.DeadlineExceeded) {
+		refusal := call.judge(ctx, responses[i], failures[i])
+		if call.tell(ctx, nil, refusal); errors.Is(failures[i], context.DeadlineExceeded) {
 			late = cmp.Or(late, refusal)
 		} else {
 			prompt = cmp.Or(prompt, refusal)

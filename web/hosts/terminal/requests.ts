@@ -17,6 +17,8 @@ function fitForFetch(headers: Header[]): Header[] {
   return [...headers.filter((header) => !isCarried(header)), ["kubepen-headers", carried.join("&")]];
 }
 
+const askHeader = "kubepen-explain";
+
 export interface Reach {
   fetch: Fetch;
   addresses: ShellOptions["addresses"];
@@ -38,12 +40,23 @@ function answer(request: Message, body: Bytes, { fetch, addresses = {}, onReques
   );
   // A path that starts with two slashes would be read as a host's name.
   const url = path.startsWith("//") ? `http://localhost${path}` : path;
-  const response = fetch(url, { method, headers: fitForFetch(headers), body: body.length > 0 ? body : null, signal });
+  // Whoever lists the requests can offer the explanation of each one's own run.
+  const asking: Header[] = onRequest && !headers.some(([name]) => name === askHeader) ? [[askHeader, "true"]] : [];
+  const response = fetch(url, {
+    method,
+    headers: fitForFetch([...headers, ...asking]),
+    body: body.length > 0 ? body : null,
+    signal,
+  });
   const status = response.then(
     ({ status }) => status,
     () => 0,
   );
-  onRequest?.({ command, method, path, headers, body, status });
+  const explanation = response.then(
+    ({ headers }) => headers.get("kubepen-explanation") ?? undefined,
+    () => undefined,
+  );
+  onRequest?.({ command, method, path, headers, body, status, explanation });
   return response;
 }
 

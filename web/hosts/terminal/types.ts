@@ -28,6 +28,8 @@ export interface CommandRequest {
   body: Bytes;
   /** The answer's code, once its head has come, or 0 if none came. It is never rejected. */
   status: Promise<number>;
+  /** The path of the request's explanation, or undefined if no answer came. It is never rejected. */
+  explanation: Promise<string | undefined>;
 }
 
 export interface ShellOptions {

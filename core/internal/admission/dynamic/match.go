@@ -49,32 +49,37 @@ type Match struct {
 	Kind     schema.GroupVersionKind
 }
 
-// Match returns nil if the request does not meet the criteria. It fails if it needs a namespace that is missing.
-func (c Criteria) Match(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) (*Match, error) {
+// Match returns nil, and what was missed, if the request does not meet the criteria. It fails if it needs a namespace
+// that is missing.
+func (c Criteria) Match(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) (*Match, Miss, error) {
 	match := c.firstMatch(c.rules, a, o)
 	if len(c.rules) == 0 {
 		match = &Match{a.GetResource(), a.GetKind()}
 	}
-	if match == nil || c.firstMatch(c.excluded, a, o) != nil ||
-		!c.objects.Empty() && !selects(c.objects, a.GetObject()) && !selects(c.objects, a.GetOldObject()) {
-		return nil, nil
+	switch {
+	case match == nil:
+		return nil, missedRules, nil
+	case c.firstMatch(c.excluded, a, o) != nil:
+		return nil, excluded, nil
+	case !c.objects.Empty() && !selects(c.objects, a.GetObject()) && !selects(c.objects, a.GetOldObject()):
+		return nil, missedObject, nil
 	}
 	isNamespace := a.GetResource().Resource == "namespaces"
 	if c.namespaces.Empty() || a.GetNamespace() == "" && !isNamespace {
-		return match, nil
+		return match, 0, nil
 	}
 	// A namespace that is being written is judged by the labels that it will have.
 	namespace := a.GetObject()
 	if !isNamespace || a.GetSubresource() != "" || a.GetOperation() == admission.Delete {
 		var err error
 		if namespace, err = Namespace(ctx, a); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 	}
 	if !selects(c.namespaces, namespace) {
-		return nil, nil
+		return nil, missedNamespace, nil
 	}
-	return match, nil
+	return match, 0, nil
 }
 
 // firstMatch prefers any rule for the request's own version to a rule for an equivalent one.
