@@ -83,8 +83,7 @@ func Site(ctx context.Context, options Options) (Files, error) {
 			return nil, err
 		}
 	}
-	site.precompress(options.Brotli)
-	return site, nil
+	return site, site.precompress(ctx, options)
 }
 
 // AddAsset adds a file under a path that changes with its content, and gives that path.

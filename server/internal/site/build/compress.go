@@ -2,12 +2,12 @@ package build
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/andybalholm/brotli"
 )
@@ -35,11 +35,24 @@ func compressOnce(folder, extension string, content []byte, compress func() ([]b
 	return compressed, os.Rename(kept+".part", kept)
 }
 
-// tightlyGzipped compresses a file with libdeflate, which takes three times as long as gzipped and saves a twentieth.
-func tightlyGzipped(ctx context.Context, root, file string) ([]byte, error) {
-	const script = `import { readFileSync } from "node:fs"; import { gzip } from "libdeflate";
-		process.stdout.write(gzip(readFileSync(process.argv[1]), 10));`
-	return Run(ctx, root, nil, "node", "--input-type=module", "--eval", script, file)
+// gzipped compresses files with libdeflate, which saves a twentieth on Go's own compressor.
+func gzipped(ctx context.Context, root string, files Files) (Files, error) {
+	folder, err := os.MkdirTemp("", "kubepen-gzip-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
+	if err := files.Write(folder); err != nil {
+		return nil, err
+	}
+	const script = `import { readFileSync, writeFileSync } from "node:fs"; import { gzip } from "libdeflate";
+		const [, folder, ...names] = process.argv;
+		for (const path of names.map((name) => folder + "/" + name)) writeFileSync(path, gzip(readFileSync(path), 10));`
+	args := slices.AppendSeq([]string{"--input-type=module", "--eval", script, folder}, maps.Keys(files))
+	if _, err := Run(ctx, root, nil, "node", args...); err != nil {
+		return nil, err
+	}
+	return Read(os.DirFS(folder))
 }
 
 // quicklyBrotlied compresses a file with Node's brotli. The two levels above this one take many minutes.
@@ -48,15 +61,6 @@ func quicklyBrotlied(ctx context.Context, root, file string) ([]byte, error) {
 		const params = { [constants.BROTLI_PARAM_QUALITY]: 9, [constants.BROTLI_PARAM_LGWIN]: 24 };
 		process.stdout.write(brotliCompressSync(readFileSync(process.argv[1]), { params }));`
 	return Run(ctx, root, nil, "node", "--input-type=module", "--eval", script, file)
-}
-
-func gzipped(content []byte) []byte {
-	var compressed bytes.Buffer
-	// The last level takes a quarter longer, to save a thousandth.
-	writer, _ := gzip.NewWriterLevel(&compressed, gzip.BestCompression-1) // It fails only for an unknown level.
-	_, _ = writer.Write(content)                                          // Writes to a buffer cannot fail.
-	_ = writer.Close()
-	return compressed.Bytes()
 }
 
 func brotlied(content []byte) []byte {
@@ -68,14 +72,17 @@ func brotlied(content []byte) []byte {
 }
 
 // precompress leaves out index.html, which an export rewrites.
-func (f Files) precompress(withBrotli bool) {
-	for name, content := range maps.Clone(f) {
-		if extension := path.Ext(name); len(content) < 1024 || extension != ".js" && extension != ".css" && extension != ".json" {
-			continue
-		}
-		f[name+".gz"] = gzipped(content)
-		if withBrotli {
-			f[name+".br"] = brotlied(content)
+func (f Files) precompress(ctx context.Context, options Options) error {
+	texts := maps.Clone(f)
+	maps.DeleteFunc(texts, func(name string, content []byte) bool {
+		return len(content) < 1024 || !slices.Contains([]string{".js", ".css", ".json"}, path.Ext(name))
+	})
+	packed, err := gzipped(ctx, options.Root, texts)
+	for name, content := range packed {
+		f[name+".gz"] = content
+		if options.Brotli {
+			f[name+".br"] = brotlied(texts[name])
 		}
 	}
+	return err
 }

@@ -49,7 +49,8 @@ func buildEngine(scripts *bundler, options Options) (engine, error) {
 	built := engine{size: len(wasm)}
 	gzip := func() ([]byte, error) {
 		fmt.Fprintln(options.Log, "Compressing the engine.")
-		return tightlyGzipped(scripts.ctx, options.Root, program)
+		packed, err := gzipped(scripts.ctx, options.Root, Files{"engine": wasm})
+		return packed["engine"], err
 	}
 	if built.gzip, err = compressOnce(folder, ".gz", wasm, gzip); err != nil {
 		return engine{}, err

@@ -42,6 +42,7 @@ const (
 	opI32Mul       = 0x6c
 	opI32DivU      = 0x6e
 	opI64Add       = 0x7c
+	opI64ShrU      = 0x88
 	opI64Rotr      = 0x8a
 	opWrap         = 0xa7
 	opExtendU      = 0xad

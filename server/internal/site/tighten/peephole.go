@@ -1,6 +1,9 @@
 package tighten
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // anyValue in a pattern matches every value.
 const anyValue = math.MinInt64
@@ -37,15 +40,26 @@ func newRules(push int64) *rules {
 		// A call, which splitReturnAddresses completes. The local copy of the stack pointer is read again after it, so it
 		// need not be kept up.
 		{
-			list(getSP, with(opI32Const, 8), op(opI32Sub), teeSP, setGlobalSP, getSP, some(opI64Const), op(opI64Store),
-				with(opI32Const, 0), some(opCall), getGlobalSP, setSP),
+			append(pushing(), with(opI32Const, 0), some(opCall), getGlobalSP, setSP),
 			func(run []instruction) []instruction {
-				if run[6].value>>32 != 0 {
-					return nil
-				}
-				return list(wrapped(run[6]), with(opCall, push), run[9], getGlobalSP, setSP)
+				return pushed(run, push, nil, run[9:])
 			},
 		},
+		// An indirect one, whose callee's address is on the stack before it.
+		{
+			append(pushing(), with(opI64Const, 16), op(opI64ShrU), op(opWrap), setPC, with(opI32Const, 0), getPC, some(opCallIndirect), getGlobalSP, setSP),
+			func(run []instruction) []instruction {
+				return pushed(run, push, run[8:12], run[13:])
+			},
+		},
+
+		// A branch that has a block to itself.
+		{list(with(opIf, noResult), some(opBr), op(opEnd)), func(run []instruction) []instruction {
+			if run[1].value == 0 {
+				return nil
+			}
+			return list(with(opBrIf, run[1].value-1))
+		}},
 	}
 	var byLast rules
 	for _, r := range all {
@@ -53,6 +67,19 @@ func newRules(push int64) *rules {
 		byLast[last] = append(byLast[last], r)
 	}
 	return &byLast
+}
+
+// pushing is how Go starts a call.
+func pushing() []instruction {
+	return list(getSP, with(opI32Const, 8), op(opI32Sub), teeSP, setGlobalSP, getSP, some(opI64Const), op(opI64Store))
+}
+
+// pushed gives a call of push for the start of such a run, between other instructions.
+func pushed(run []instruction, push int64, before, after []instruction) []instruction {
+	if run[6].value>>32 != 0 {
+		return nil
+	}
+	return slices.Concat(before, list(wrapped(run[6]), with(opCall, push)), after)
 }
 
 func wrapped(constant instruction) instruction { return with(opI32Const, int64(int32(constant.value))) }
