@@ -2,12 +2,14 @@ package check_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
 // Each block is followed by the seconds of the cluster's time that it takes.
 func TestOnlyWaitingMovesAPagesClock(t *testing.T) {
-	page := fence("sh", "# @mirror https://a.example/=/static\nlast=$(date +%s)\n")
+	const pauses = 20 // A reader's, before the block and after it.
+	blocks := []string{fence("sh", "# @mirror https://a.example/=/static\nlast=$(date +%s)\n")}
 	for _, step := range []struct {
 		script  string
 		seconds int
@@ -19,9 +21,10 @@ func TestOnlyWaitingMovesAPagesClock(t *testing.T) {
 		{"kubectl get pods --watch", 60},
 		{"kubectl get pods --watch >/dev/null & sleep 7; kill %%", 7},
 	} {
-		page += fence("sh", step.script+"\n") + fence("console", fmt.Sprintf("$ echo $(($(date +%%s) - last)); last=$(date +%%s)\n%d\n", step.seconds))
+		blocks = append(blocks, fence("sh", step.script+"\n"),
+			fence("console", fmt.Sprintf("$ echo $(($(date +%%s) - last)); last=$(date +%%s)\n%d\n", pauses+step.seconds)))
 	}
-	folder(t, map[string]string{"a.md": page, "static/shop.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"})
+	folder(t, map[string]string{"a.md": strings.Join(blocks, ""), "static/shop.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"})
 	run(t, withShell, 0)
 }
 
