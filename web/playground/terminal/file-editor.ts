@@ -43,6 +43,8 @@ class FileEditor extends View {
     // A click beside the dialog must not take the keyboard from the editor.
     dialog.addEventListener("mousedown", (event) => event.target === dialog && event.preventDefault());
     dialog.addEventListener("keydown", (event) => {
+      // For the browsers that do not know `closedby`.
+      if (event.key === "Escape" && dialog.hasAttribute("closedby")) event.preventDefault();
       if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
       dialog.close("save");

@@ -102,7 +102,7 @@ export class TerminalPane extends View {
       const count = counted(files.filter((file) => file.data).length, "file");
       view.say(`Added ${count}: ${tops.slice(0, 8).join(", ")}${tops.length > 8 ? ", …" : ""}`);
     } catch (error) {
-      (await this.#opened).view.say(`The files could not be added. ${messageOf(error)}`);
+      (await this.#opened).view.say(`Not all of the files were added. ${messageOf(error)}`);
     }
   }
 

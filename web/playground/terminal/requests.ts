@@ -12,6 +12,13 @@ import { View } from "../views/view.ts";
 import { draftOf } from "./origin.ts";
 import type { Logged, RequestLog } from "./request-log.ts";
 
+const mostCharacters = 300;
+
+function breakable(text: string) {
+  const shown = text.length > mostCharacters ? `${text.slice(0, mostCharacters)}…` : text;
+  return shown.split(/(?=[/&])/).map((part) => html`${part}<wbr>`);
+}
+
 function row(logged: Logged) {
   const { request, code } = logged;
   const pathname = pathnameOf(request.path);
@@ -22,7 +29,7 @@ function row(logged: Logged) {
   };
   return html`<li><button aria-current=${workbench.origin === logged} title="Open in the console" @click=${open}>
     ${methodBadge(request.method)}
-    <code>${pathname.split(/(?=\/)/).map((segment) => html`${segment}<wbr>`)}<span class="hint">${query}</span></code>
+    <code>${breakable(pathname)}${query && html`<span class="hint">${breakable(query)}</span>`}</code>
     ${code === undefined ? html`<span class="hint">waiting</span>` : statusBadge(code || "no answer")}
   </button></li>`;
 }

@@ -85,7 +85,7 @@ test("a file that is dropped on the terminal keeps its bytes and is not applied,
   await typist.sees(/Added 1 file: picked\//);
   assert.equal(await typist.run("cat picked/a*/*"), "picked");
   await dock.getByLabel("Add files").setInputFiles(join(disk, "large"));
-  await typist.sees(/could not be added.*64 MiB/s);
+  await typist.sees(/Not all of the files.*64 MiB/s);
 });
 
 test("after one use it works offline, with its files, its history and its height, also after a reset", async (t) => {
@@ -132,6 +132,9 @@ test("two tabs share the files, and erasing them starts both terminals again", a
   await typist.run("echo first >moved/note; rm picked");
   await shows(second, "cat moved/* picked 2>/dev/null", "first");
 
+  await typist.clear();
+  await typist.enter("kubectl get configmaps -w");
+  await typist.sees(/NAME/);
   await other.press("Erase terminal");
   await other.press("Erase", other.dialog);
   await sees(other.main, "The terminal is as new.");

@@ -201,7 +201,7 @@ test("Ctrl+C ends an endless loop, and the cluster and the files stay whole", as
     await typist.clear();
     await typist.enter(endless);
     await dock.getByRole("button", { name: "Stop" }).waitFor();
-    // Helm has asked for the cluster's version just before it fills in the templates.
+    // Helm makes its first requests just before it fills in the templates.
     if (endless.startsWith("helm")) await list.getByRole("heading", { name: endless }).waitFor();
     await typist.press("Control+c");
     await typist.sees(/\n~ \$$/);

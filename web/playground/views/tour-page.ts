@@ -60,7 +60,8 @@ class TourPage extends View {
   #current(step: Step, index: number) {
     const { run } = this;
     const { method, path } = run.draft(step);
-    const otherwise = step.otherwise ?? "The cluster is not as the tour left it, or holds an earlier run.";
+    const causes = step.command ? "The cluster, the terminal's folder or kubectl's namespace" : "The cluster";
+    const otherwise = step.otherwise ?? `${causes} is not as the tour left it, or an earlier run is in the way.`;
     const failed = run.progress.codes[index] !== undefined;
     return html`${prose(step.text)}
       ${step.command ? codeBlock("The step's commands", step.command.trimEnd(), false) : html`<p class="endpoint">${methodBadge(method)}<code>${path}</code></p>`}
