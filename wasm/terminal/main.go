@@ -19,7 +19,7 @@ import (
 func main() {}
 
 //go:wasmexport become_shell
-func becomeShell() { host.Receive = session.New().Receive }
+func BecomeShell() { host.Receive = session.New().Receive }
 
 //go:wasmexport become_process
-func becomeProcess() { go programs.Main() }
+func BecomeProcess() { go programs.Main() }

@@ -49,7 +49,8 @@ function answer(request: Message, body: Bytes, { fetch, addresses = {}, onReques
     signal,
   });
   const status = response.then(
-    ({ status }) => status,
+    // The cluster's own answer to an upgrade is inside the one that carries it.
+    ({ status, headers }) => (headers.has("kubepen-tunnel") ? 101 : status),
     () => 0,
   );
   const explanation = response.then(

@@ -84,11 +84,10 @@ func versionFlags(ctx context.Context, module string) (string, error) {
 	if _, err := fmt.Sscanf(string(listed), "v0.%d.%d\n%s", &minor, &patch, &helm); err != nil {
 		return "", fmt.Errorf("reading the versions of kubectl and Helm from %q: %w", listed, err)
 	}
-	flags := " -X helm.sh/helm/v4/internal/version.version=" + helm
-	for _, version := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
-		flags += fmt.Sprintf(" -X %[1]s.gitVersion=v1.%[2]d.%[3]d -X %[1]s.gitMajor=1 -X %[1]s.gitMinor=%[2]d -X %[1]s.gitCommit=", version, minor, patch)
+	kubernetes := func(version string) string {
+		return fmt.Sprintf(" -X %[1]s.gitVersion=v1.%[2]d.%[3]d -X %[1]s.gitMajor=1 -X %[1]s.gitMinor=%[2]d -X %[1]s.gitCommit=", version, minor, patch)
 	}
-	return flags, nil
+	return " -X helm.sh/helm/v4/internal/version.version=" + helm + kubernetes("k8s.io/component-base/version") + kubernetes("k8s.io/client-go/pkg/version"), nil
 }
 
 func finishTerminal(ctx context.Context, root, linked, program string) error {

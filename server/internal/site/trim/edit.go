@@ -55,13 +55,13 @@ func (c cut) edits(file *ast.File) (edits []edit) {
 
 // newImports puts the imports that the file lacks after its package's name.
 func (c cut) newImports(file *ast.File) []edit {
-	text := file.Name.Name
+	clauses := []string{file.Name.Name}
 	for _, path := range c.imports {
 		if !slices.ContainsFunc(file.Imports, func(known *ast.ImportSpec) bool { return known.Path.Value == strconv.Quote(path) }) {
-			text += "; import " + strconv.Quote(path)
+			clauses = append(clauses, "import "+strconv.Quote(path))
 		}
 	}
-	return []edit{{file.Name, text}}
+	return []edit{{file.Name, strings.Join(clauses, "; ")}}
 }
 
 func namesOf(declaration ast.Decl) (names []string) {

@@ -18,11 +18,11 @@ var pause, _ = os.NewFile(PauseFile, "pause").SyscallConn() // It fails only for
 //go:linkname firstVariable runtime.noptrdata
 var firstVariable byte
 
-// variables gives the address below which no instance changes its memory. The runtime's description of the program
+// Variables gives the address below which no instance changes its memory. The runtime's description of the program
 // lies just before the first variable, and is filled in at the start.
 //
 //go:wasmexport variables
-func variables() uint32 { return uint32(uintptr(unsafe.Pointer(&firstVariable))) - 4096 }
+func Variables() uint32 { return uint32(uintptr(unsafe.Pointer(&firstVariable))) - 4096 }
 
 // timeSlice is how long the shell computes before it lets the host look for a Ctrl-C.
 const timeSlice = 20 * time.Millisecond
@@ -35,7 +35,7 @@ var turn struct {
 }
 
 //go:wasmexport step
-func step() int32 {
+func RunStep() int32 {
 	turn.Lock()
 	if turn.next != nil {
 		close(turn.next)
@@ -75,16 +75,16 @@ var Receive func(Message, []byte)
 
 var arriving []byte
 
-// inbox gives the address at which the host is to write a message's JSON, and then its bytes.
+// Inbox gives the address at which the host is to write a message's JSON, and then its bytes.
 //
 //go:wasmexport inbox
-func inbox(size uint32) unsafe.Pointer {
+func Inbox(size uint32) unsafe.Pointer {
 	arriving = make([]byte, size)
 	return unsafe.Pointer(unsafe.SliceData(arriving))
 }
 
 //go:wasmexport deliver
-func deliver(jsonSize uint32) {
+func Deliver(jsonSize uint32) {
 	var message Message
 	if err := json.Unmarshal(arriving[:jsonSize], &message); err != nil {
 		panic("the host has sent what is no message: " + err.Error())

@@ -21,7 +21,7 @@ import (
 var current *process
 
 //go:wasmexport enter
-func enter(id int32) {
+func Enter(id int32) {
 	found, _ := running.Load(int(id))
 	current = found.(*process)
 }
@@ -55,13 +55,13 @@ func using[File any](fd int32, use func(File) error) uint32 {
 }
 
 //go:wasmexport wasi_proc_exit
-func procExit(status uint32) { current.status = new(int(status & 0xff)) }
+func ProcExit(status uint32) { current.status = new(int(status & 0xff)) }
 
 //go:linkname nanotime runtime.nanotime
 func nanotime() int64
 
 //go:wasmexport wasi_clock_time_get
-func clockTimeGet(clock uint32, _ uint64, result uint32) uint32 {
+func ClockTimeGet(clock uint32, _ uint64, result uint32) uint32 {
 	const wall = 0
 	switch {
 	case clock == wall:
@@ -75,7 +75,7 @@ func clockTimeGet(clock uint32, _ uint64, result uint32) uint32 {
 }
 
 //go:wasmexport wasi_random_get
-func randomGet(address, size uint32) uint32 {
+func RandomGet(address, size uint32) uint32 {
 	data := make([]byte, size)
 	_, err := io.ReadFull(current.chance, data)
 	host.Poke(address, data)
@@ -101,31 +101,31 @@ func transfer(buffers, result uint32, isRead bool, move func([]byte) (int, error
 }
 
 //go:wasmexport wasi_fd_read
-func fdRead(fd int32, buffers, _, result uint32) uint32 {
+func FdRead(fd int32, buffers, _, result uint32) uint32 {
 	return using(fd, func(open file) error { return transfer(buffers, result, true, open.Read) })
 }
 
 //go:wasmexport wasi_fd_write
-func fdWrite(fd int32, buffers, _, result uint32) uint32 {
+func FdWrite(fd int32, buffers, _, result uint32) uint32 {
 	return using(fd, func(open file) error { return transfer(buffers, result, false, open.Write) })
 }
 
 //go:wasmexport wasi_fd_pread
-func fdPread(fd int32, buffers, _ uint32, offset int64, result uint32) uint32 {
+func FdPread(fd int32, buffers, _ uint32, offset int64, result uint32) uint32 {
 	return using(fd, func(open *files.File) error {
 		return transfer(buffers, result, true, func(into []byte) (int, error) { return open.ReadAt(into, offset) })
 	})
 }
 
 //go:wasmexport wasi_fd_pwrite
-func fdPwrite(fd int32, buffers, _ uint32, offset int64, result uint32) uint32 {
+func FdPwrite(fd int32, buffers, _ uint32, offset int64, result uint32) uint32 {
 	return using(fd, func(open *files.File) error {
 		return transfer(buffers, result, false, func(data []byte) (int, error) { return open.WriteAt(data, offset) })
 	})
 }
 
 //go:wasmexport wasi_fd_seek
-func fdSeek(fd int32, offset int64, whence, result uint32) uint32 {
+func FdSeek(fd int32, offset int64, whence, result uint32) uint32 {
 	return using(fd, func(open *files.File) error {
 		position, err := open.Seek(offset, int(whence))
 		put64(result, uint64(position))
@@ -134,12 +134,12 @@ func fdSeek(fd int32, offset int64, whence, result uint32) uint32 {
 }
 
 //go:wasmexport wasi_fd_filestat_set_size
-func fdFilestatSetSize(fd int32, size int64) uint32 {
+func FdFilestatSetSize(fd int32, size int64) uint32 {
 	return using(fd, func(open *files.File) error { return open.Truncate(size) })
 }
 
 //go:wasmexport wasi_fd_close
-func fdClose(fd int32) uint32 {
+func FdClose(fd int32) uint32 {
 	return using(fd, func(open file) error {
 		if fd > host.PauseFile {
 			delete(current.open, fd)
@@ -149,21 +149,21 @@ func fdClose(fd int32) uint32 {
 }
 
 //go:wasmexport wasi_fd_sync
-func fdSync(int32) uint32 { return 0 }
+func FdSync(int32) uint32 { return 0 }
 
 // Every file is non-blocking, whatever a process asks.
 //
 //go:wasmexport wasi_fd_fdstat_set_flags
-func fdFdstatSetFlags(int32, uint32) uint32 { return 0 }
+func FdFdstatSetFlags(int32, uint32) uint32 { return 0 }
 
 //go:wasmexport wasi_fd_fdstat_get
-func fdFdstatGet(_ int32, result uint32) uint32 {
+func FdFdstatGet(_ int32, result uint32) uint32 {
 	host.Poke(result, []byte{syscall.FILETYPE_UNKNOWN, 0, syscall.FDFLAG_NONBLOCK, 23: 0})
 	return 0
 }
 
 //go:wasmexport wasi_fd_filestat_get
-func fdFilestatGet(fd int32, result uint32) uint32 {
+func FdFilestatGet(fd int32, result uint32) uint32 {
 	return using(fd, func(open file) error {
 		stored, isStored := open.(interface{ Stat() (fs.FileInfo, error) })
 		if !isStored {

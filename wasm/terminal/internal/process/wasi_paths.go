@@ -38,7 +38,7 @@ func pathOf(base int32, address, size uint32) string {
 }
 
 //go:wasmexport wasi_path_open
-func pathOpen(base int32, _, address, size, how uint32, rights, _ uint64, mode, result uint32) uint32 {
+func PathOpen(base int32, _, address, size, how uint32, rights, _ uint64, mode, result uint32) uint32 {
 	flags := os.O_RDONLY
 	if rights&syscall.RIGHT_FD_WRITE != 0 {
 		flags = os.O_RDWR
@@ -75,7 +75,7 @@ func (p *process) openPath(name string, flags int, mustBeFolder bool) (file, err
 }
 
 //go:wasmexport wasi_fd_readdir
-func fdReaddir(fd int32, address, size uint32, from uint64, result uint32) uint32 {
+func FdReaddir(fd int32, address, size uint32, from uint64, result uint32) uint32 {
 	return using(fd, func(open *folder) (err error) {
 		if from == 0 {
 			open.entries, err = current.Files.ReadDir(open.path)
@@ -96,7 +96,7 @@ func fdReaddir(fd int32, address, size uint32, from uint64, result uint32) uint3
 }
 
 //go:wasmexport wasi_path_filestat_get
-func pathFilestatGet(base int32, _, address, size, result uint32) uint32 {
+func PathFilestatGet(base int32, _, address, size, result uint32) uint32 {
 	name := pathOf(base, address, size)
 	if strings.HasPrefix(name, "/dev/std") {
 		putStat(result, syscall.FILETYPE_CHARACTER_DEVICE, 0, 0, time.Unix(0, 0))
@@ -110,17 +110,17 @@ func pathFilestatGet(base int32, _, address, size, result uint32) uint32 {
 }
 
 //go:wasmexport wasi_path_create_directory
-func pathCreateDirectory(base int32, address, size uint32) uint32 {
+func PathCreateDirectory(base int32, address, size uint32) uint32 {
 	return errnoOf(current.Files.Mkdir(pathOf(base, address, size), 0o755))
 }
 
 //go:wasmexport wasi_path_unlink_file
-func pathUnlinkFile(base int32, address, size uint32) uint32 {
+func PathUnlinkFile(base int32, address, size uint32) uint32 {
 	return remove(pathOf(base, address, size), false, syscall.EISDIR)
 }
 
 //go:wasmexport wasi_path_remove_directory
-func pathRemoveDirectory(base int32, address, size uint32) uint32 {
+func PathRemoveDirectory(base int32, address, size uint32) uint32 {
 	return remove(pathOf(base, address, size), true, syscall.ENOTDIR)
 }
 
@@ -132,12 +132,12 @@ func remove(name string, isFolder bool, otherwise syscall.Errno) uint32 {
 }
 
 //go:wasmexport wasi_path_rename
-func pathRename(base int32, address, size uint32, newBase int32, newAddress, newSize uint32) uint32 {
+func PathRename(base int32, address, size uint32, newBase int32, newAddress, newSize uint32) uint32 {
 	return errnoOf(current.Files.Rename(pathOf(base, address, size), pathOf(newBase, newAddress, newSize)))
 }
 
 //go:wasmexport wasi_path_readlink
-func pathReadlink(base int32, address, size, _, _, _ uint32) uint32 {
+func PathReadlink(base int32, address, size, _, _, _ uint32) uint32 {
 	if _, err := current.Files.Stat(pathOf(base, address, size)); err != nil {
 		return errnoOf(err)
 	}
