@@ -10,6 +10,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/discovery"
 	"github.com/kubepen/kubepen/core/internal/explanations"
 	"github.com/kubepen/kubepen/core/internal/faults"
+	"github.com/kubepen/kubepen/core/internal/history"
 	"github.com/kubepen/kubepen/core/internal/identity"
 	"github.com/kubepen/kubepen/core/internal/limits"
 	"github.com/kubepen/kubepen/core/internal/manifests"
@@ -38,6 +39,7 @@ func newHandler(options Options, state *store.Store, manager *controllers.Manage
 	others.Handle("/_kubepen/manifests", manifests.Handler)
 	others.Handle("/_kubepen/snapshot", snapshot.Handler)
 	others.Handle("/_kubepen/reset", snapshot.Reset)
+	history.AddRoutes(others)
 	others.Handle("/_kubepen/clock", api.Transact(control.BodyLimit, http.HandlerFunc(control.Clock)))
 	others.HandleFunc("/_kubepen/controllers", manager.ServeMode)
 	others.Handle("/_kubepen/faults", injector)
@@ -54,6 +56,6 @@ func newHandler(options Options, state *store.Store, manager *controllers.Manage
 		}
 	})
 	// The request log is the first to decode a body, so the limits come before it.
-	measured := limits.CheckBodies(resource.BodyLimit, api.Fail, requests.Wrap(identity.Authorize(counts.Wrap(injector.Wrap(route)))))
+	measured := limits.CheckBodies(resource.BodyLimit, api.Fail, requests.Wrap(identity.Authorize(counts.Wrap(injector.Wrap(history.Attribute(route))))))
 	return overfetch.Wrap(api.Frame(api.Prepare(keeper.Wrap(identity.Authenticate(measured)))))
 }

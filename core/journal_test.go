@@ -33,8 +33,14 @@ func TestTheCommittedSamplesOpen(t *testing.T) {
 		for _, path := range []string{"clusterroles", "clusterrolebindings", "namespaces/kube-system/roles", "namespaces/kube-system/rolebindings"} {
 			s.send(http.MethodDelete, "/apis/rbac.authorization.k8s.io/v1/"+path, "").ok()
 		}
+		// The history then begins, and is spared those roles too.
+		s.send(http.MethodPut, snapshotPath+"?reset=true", s.snapshot()).ok()
+		generatedConfigMap(s, "sample").ok()
+		for _, value := range []string{"first", "second"} {
+			s.apply("{apiVersion: v1, kind: Secret, metadata: {name: rotated}, stringData: {key: " + value + "}}").ok()
+		}
 		records, _ := json.MarshalIndent(journal.records, "", " ")
-		for name, data := range map[string][]byte{"testdata/journal-v2.json": records, "testdata/snapshot-v2.json": snapshot} {
+		for name, data := range map[string][]byte{"testdata/journal-v3.json": records, "testdata/snapshot-v2.json": snapshot} {
 			if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
 				if err := os.WriteFile(name, append(data, '\n'), 0o644); err != nil {
 					t.Fatal(err)
@@ -43,7 +49,9 @@ func TestTheCommittedSamplesOpen(t *testing.T) {
 		}
 	}
 
-	newSession(t, journalIn(t, "journal-v2.json").options()).wantFurnished()
+	for _, name := range []string{"journal-v2.json", "journal-v3.json"} {
+		newSession(t, journalIn(t, name).options()).wantFurnished()
+	}
 
 	journal := sampleJournal(t)
 	s := newSession(t, journal.options())
@@ -77,7 +85,7 @@ func TestAReopenedClusterIsTheSame(t *testing.T) {
 	wantSame(t, "objects", s.snapshot(), reopened.snapshot())
 	wantSame(t, "a list, with its versions", s.get(configMapsPath).list(), reopened.get(configMapsPath).list())
 
-	// The history is not stored, so an older watch must be told to list again.
+	// No watch goes back past the opening, so an older one must be told to list again.
 	watch := reopened.watch(configMapsPath + "?watch=1&resourceVersion=1")
 	defer watch.abort()
 	wantSame(t, "an old watch's code", any(int64(410)), watch.next().Object.Object["code"])
@@ -190,7 +198,7 @@ func TestAnUnreadableJournalIsReportedAndLeftAlone(t *testing.T) {
 	const greeting = "object/configmaps/shop/greeting"
 	sample := sampleJournal(t)
 	for name, c := range map[string]struct{ key, record, cause string }{
-		"newer":           {"cluster", `{"version":3,"revision":5}`, "version 3, from a newer release"},
+		"newer":           {"cluster", `{"version":4,"revision":5}`, "version 4, from a newer release"},
 		"no header":       {"cluster", "", `record "cluster"`},
 		"a short object":  {greeting, "abc", greeting},
 		"a cut object":    {greeting, string(sample.records[greeting][:60]), greeting},

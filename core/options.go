@@ -89,8 +89,12 @@ const (
 // Journal is durable storage for one cluster: a map whose keys and values the cluster chooses.
 // The cluster makes one call at a time.
 //
-// A journal that keeps room in reserve may also have a method CommitRemoval, with Commit's signature. It is called in
-// Commit's place for a write that deletes objects or changes none, so that a user can recover from full storage.
+// A journal that keeps room in reserve may also have a method CommitRemoval, with Commit's signature. It is called for
+// a write that changes no object, and for one that deletes objects if Commit has refused it, so that a user can recover
+// from full storage.
+//
+// A journal that is slow to read may also have a method LoadHistory, with Load's signature. It returns the records whose
+// keys start with "history/", when the history is first asked for, and Load can then leave those out.
 type Journal interface {
 	// Load returns every record. It is called once, by New.
 	Load(ctx context.Context) (map[string][]byte, error)

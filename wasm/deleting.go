@@ -27,7 +27,7 @@ func (j *journal) write(records map[string][]byte) error {
 			keys = append(keys, key)
 		}
 	}
-	if len(keys) <= mostAtOnce {
+	if len(keys) <= mostAtOnce || len(keys) == len(records) {
 		return j.writeAtOnce(records)
 	}
 	first := maps.Clone(records)

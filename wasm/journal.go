@@ -26,27 +26,53 @@ type journal struct {
 	deleting []string
 }
 
+// The keys of the history are from the first up to the second.
+const historyStart, historyEnd = "history/", "history0"
+
 func (j *journal) Load(context.Context) (map[string][]byte, error) {
+	records := map[string][]byte{}
+	err := j.read(records, "upperBound", historyStart, true)
+	if err == nil {
+		err = j.read(records, "lowerBound", historyEnd)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return records, j.dropDeleted(records)
+}
+
+// LoadHistory returns what Load leaves out.
+func (j *journal) LoadHistory(context.Context) (map[string][]byte, error) {
+	records := map[string][]byte{}
+	err := j.read(records, "bound", historyStart, historyEnd, false, true)
+	for _, key := range j.deleting {
+		delete(records, key)
+	}
+	return records, err
+}
+
+// read adds the records in the range that a method of IDBKeyRange makes.
+func (j *journal) read(records map[string][]byte, method string, bounds ...any) error {
+	within := must(must(safejs.Global().Get("IDBKeyRange")).Call(method, bounds...))
 	var keysRequest, valuesRequest safejs.Value
 	err := j.transact(recordsStore, "readonly", func(store safejs.Value) (err error) {
-		if keysRequest, err = store.Call("getAllKeys"); err == nil {
-			valuesRequest, err = store.Call("getAll")
+		if keysRequest, err = store.Call("getAllKeys", within); err == nil {
+			valuesRequest, err = store.Call("getAll", within)
 		}
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	keys, values := must(keysRequest.Get("result")), must(valuesRequest.Get("result"))
-	records := map[string][]byte{}
 	for i := range must(keys.Length()) {
 		key, value := must(keys.Index(i)), must(values.Index(i))
 		if key.Type() != safejs.TypeString || !must(value.InstanceOf(uint8Array)) {
-			return nil, fmt.Errorf("stored record %d is not bytes under a text key", i+1)
+			return fmt.Errorf("stored record %d is not bytes under a text key", i+1)
 		}
 		records[must(key.String())] = bytesOf(value)
 	}
-	return records, j.dropDeleted(records)
+	return nil
 }
 
 func (j *journal) Commit(_ context.Context, records map[string][]byte) error {

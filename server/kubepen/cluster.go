@@ -114,7 +114,7 @@ func resetTo(take func() ([]byte, error), cluster http.Handler) http.Handler {
 				return
 			}
 			r = r.Clone(r.Context())
-			r.Method, r.URL.Path, r.URL.RawPath = http.MethodPut, snapshotPath, ""
+			r.Method, r.URL.Path, r.URL.RawPath, r.URL.RawQuery = http.MethodPut, snapshotPath, "", "reset=true"
 			r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(snapshot)), int64(len(snapshot))
 			r.Header.Set("Content-Type", "application/json")
 		}

@@ -178,3 +178,35 @@ func TestSeedRepeatsNamesAndUIDs(t *testing.T) {
 		t.Errorf("the seeds 0, 0 and 1 gave %s, %s and %s", first, again, other)
 	}
 }
+
+func TestDataKeepsTheHistoryAndNoDeletedSecret(t *testing.T) {
+	const secrets = "/api/v1/namespaces/default/secrets"
+	folder := t.TempDir()
+	process, config := startCluster(t, "--data", folder, "--controllers", "none")
+	// A large value takes pages of its own in the file.
+	values := []string{"first-value", strings.Repeat("second-value", 2000), "third-value"}
+	for _, value := range values {
+		send(t, config, http.MethodPost, "/_kubepen/manifests", "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {key: "+value+"}}")
+	}
+	var created struct {
+		Metadata struct{ ResourceVersion string }
+	}
+	if err := json.Unmarshal([]byte(send(t, config, http.MethodPost, configMaps, fromFile)), &created); err != nil {
+		t.Fatal(err)
+	}
+	send(t, config, http.MethodDelete, configMaps+"/given", "")
+	send(t, config, http.MethodDelete, secrets+"/a", "")
+	stopAPI(t, process, syscall.SIGKILL)
+	file, err := os.ReadFile(filepath.Join(folder, "kubepen.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, value := range values {
+		if bytes.Contains(file, []byte(value[:11])) {
+			t.Errorf("the file holds %.11s", value)
+		}
+	}
+	_, config = startCluster(t, "--data", folder)
+	send(t, config, http.MethodPost, "/_kubepen/rewind", "revision: "+created.Metadata.ResourceVersion)
+	send(t, config, http.MethodGet, configMaps+"/given", "")
+}

@@ -2,6 +2,7 @@
 
 import { type Control, type Controls, controlsOver } from "./controls.ts";
 import { ClosedError, readAnswer } from "./errors.ts";
+import { type History, historyOver } from "./history.ts";
 import {
   type ApplyOptions,
   applyFiles,
@@ -30,7 +31,7 @@ export interface Fallback {
   message: string;
 }
 
-export interface Cluster extends Controls {
+export interface Cluster extends Controls, History {
   /** True for the stored cluster of `intercept`, which a site's tabs share. False for a private one in memory. */
   readonly shared: boolean;
   readonly fallback?: Fallback;
@@ -87,6 +88,7 @@ export function newHandle(link: Link, starting: ManifestFile[]): Cluster {
 
   return {
     ...controlsOver(control, fetch),
+    ...historyOver(control),
     shared: link.shared,
     fetch,
     apply: async (manifests, options) => applyFiles(fetch, filesOf(manifests), options),

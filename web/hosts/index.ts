@@ -3,6 +3,7 @@
 export type { Cluster, Fallback, Snapshot } from "./cluster.ts";
 export type { Clock, Fault, LoggedRequest } from "./controls.ts";
 export { type Status, StatusError } from "./errors.ts";
+export type { Cause, Change, HistoryFilter } from "./history.ts";
 export { intercept } from "./intercept.ts";
 export type { ApplyOptions, KubernetesObject, Manifests } from "./manifests.ts";
 export type { Listener, ListenOptions } from "./node/listen.ts";

@@ -115,6 +115,7 @@ func install(ctx context.Context, seeds []Seed, isWanted func(store.Key) bool) e
 		}
 	}
 	tx.SetSetting(editionSetting, strconv.Itoa(edition))
+	tx.ForgetHistory() // No rewind may lead to a cluster that lacks them.
 	return nil
 }
 

@@ -81,6 +81,10 @@ func (r *Runtime) drop(isGone func(*Sandbox) bool) {
 
 // Notice is given every change of a cluster that has kubelets.
 func (r *Runtime) Notice(view store.View, change store.Change) {
+	if change.Before != nil && change.After != nil && change.Before.Resource == pods && change.Cause.RewindsTo != 0 {
+		// What ran is ahead of the Pod's status, and is built again from that.
+		r.Notice(view, store.Change{Revision: change.Revision, Before: change.Before, Cause: change.Cause})
+	}
 	r.Volumes.Notice(view, change)
 	if change.Before == nil || change.Before.Resource != pods {
 		return

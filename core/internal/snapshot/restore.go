@@ -18,7 +18,8 @@ import (
 
 // restore makes the cluster differ from a new one in just these objects. It writes only what has to change,
 // as ordinary changes under new revisions, so watchers and controllers follow it as they follow any write.
-func restore(ctx context.Context, objects difference) error {
+// A rewind can take it back, unless it is a reset, which leaves nothing of the cluster behind.
+func restore(ctx context.Context, objects difference, isReset bool) error {
 	return store.Of(ctx).Write(ctx, func(ctx context.Context) error {
 		wanted, err := withSeeds(ctx, objects)
 		if err != nil {
@@ -26,30 +27,45 @@ func restore(ctx context.Context, objects difference) error {
 		}
 		tx := store.TxOf(ctx)
 		tx.ForgetReceipts()
-		var gone []store.Key
 		for entry := range store.ViewOf(ctx).All() {
-			// Another uid is another object, and watchers must see the old one go.
-			if object := wanted[entry.Key]; object == nil || object.GetUID() != entry.Object.GetUID() {
-				gone = append(gone, entry.Key)
+			if wanted[entry.Key] == nil {
+				wanted[entry.Key] = nil
 			}
 		}
-		slices.SortFunc(gone, inOrder)
-		for _, key := range slices.Backward(gone) {
+		if err = Impose(ctx, wanted); err == nil && isReset {
+			tx.ForgetHistory()
+		}
+		return err
+	})
+}
+
+// Impose makes the objects with these keys what is wanted, in the context's transaction, and deletes those for which
+// that is nil. It takes the objects over. They pass no admission, and finalizers hold nothing up.
+func Impose(ctx context.Context, wanted map[store.Key]store.Object) error {
+	tx, keys := store.TxOf(ctx), slices.SortedFunc(maps.Keys(wanted), inOrder)
+	for _, key := range slices.Backward(keys) {
+		if entry := store.ViewOf(ctx).Get(key); entry != nil && !canBecome(entry.Object, wanted[key]) {
 			tx.Delete(key)
 		}
-		start := len(tx.Changes())
-		for _, key := range slices.SortedFunc(maps.Keys(wanted), inOrder) {
-			if wanted[key] == nil {
-				continue
-			}
-			if _, err := tx.Put(key, wanted[key]); apierrors.ReasonForError(err) == store.ReasonInsufficientStorage {
-				return err
-			} else if err != nil {
-				return refuse("the snapshot cannot be restored: %s: %v", key.Path(), err)
-			}
+	}
+	start := len(tx.Changes())
+	for _, key := range keys {
+		if wanted[key] == nil {
+			continue
 		}
-		return settleDefinitions(ctx, tx.Changes()[start:])
-	})
+		if _, err := tx.Put(key, wanted[key]); apierrors.ReasonForError(err) == store.ReasonInsufficientStorage {
+			return err
+		} else if err != nil {
+			return refuse("the snapshot cannot be restored: %s: %v", key.Path(), err)
+		}
+	}
+	return settleDefinitions(ctx, tx.Changes()[start:])
+}
+
+// canBecome is false where watchers must see an object go: another uid is another object, and no update takes a
+// deletion back.
+func canBecome(object, wanted store.Object) bool {
+	return wanted != nil && wanted.GetUID() == object.GetUID() && (object.GetDeletionTimestamp() == nil || wanted.GetDeletionTimestamp() != nil)
 }
 
 // settleDefinitions gives each restored definition the status that follows a write, if it has another.

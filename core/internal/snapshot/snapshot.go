@@ -61,7 +61,7 @@ var Reset = api.Transact(0, http.HandlerFunc(func(w http.ResponseWriter, r *http
 		control.Answer(w, nil, control.WrongMethod(r, http.MethodPost))
 		return
 	}
-	control.Answer(w, done, restore(r.Context(), nil))
+	control.Answer(w, done, restore(r.Context(), nil, true))
 }))
 
 func get(w http.ResponseWriter, r *http.Request) {
@@ -87,5 +87,5 @@ func put(r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return restore(r.Context(), wanted)
+	return restore(r.Context(), wanted, r.URL.Query().Get("reset") == "true")
 }

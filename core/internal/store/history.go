@@ -23,6 +23,8 @@ func (e ExpiredError) Error() string {
 type Change struct {
 	Revision      int64
 	Before, After *Entry
+	// Cause is nil only in a change that was made up, and never committed.
+	Cause *Cause
 }
 
 // Latest returns the object as the change left it, or as it was when it was deleted.
@@ -42,7 +44,10 @@ func (c Change) size() int {
 
 // history holds the change to every revision after start.
 type history struct {
-	start   int64
+	start int64
+	// opened is the revision at which the store was opened. Watches and lists go back no further, so that their answers
+	// do not depend on whether the stored history has been read, and never hold a withheld Secret.
+	opened  int64
 	changes []Change
 	bytes   int
 }
@@ -59,8 +64,8 @@ func (h *history) add(change Change) {
 }
 
 func (h *history) after(revision int64) ([]Change, error) {
-	if revision < h.start {
-		return nil, ExpiredError{revision, h.start}
+	if oldest := max(h.start, h.opened); revision < oldest {
+		return nil, ExpiredError{revision, oldest}
 	}
 	return h.changes[min(revision-h.start, int64(len(h.changes))):], nil
 }
@@ -71,6 +76,9 @@ func (s *Store) publish(view View, changes []Change) {
 	s.latest.Store(&view)
 	for _, change := range changes {
 		s.history.add(change)
+	}
+	if max(s.history.start, view.horizon) > s.history.opened {
+		s.backlog.Store(nil)
 	}
 	for subscription := range s.subscriptions {
 		subscription.offer(changes)

@@ -40,7 +40,7 @@ func removalsOf(journal Journal) commitFunc {
 // The records of a journal, which docs/formats.md describes. A change to them needs a new version, and
 // load must go on reading the older ones.
 const (
-	journalVersion = 2
+	journalVersion = 3
 
 	clusterRecord = "cluster" // JSON: a header
 	objectPrefix  = "object/" // then a key's path: an 8-byte revision and the object as encode gives it
@@ -53,12 +53,26 @@ type header struct {
 	Version  int               `json:"version"`
 	Revision int64             `json:"revision"`
 	Settings map[string]string `json:"settings,omitempty"`
+	History  archive           `json:"history"`
 }
 
-// save commits the records in which after, the result of tx, differs from before.
-func save(ctx context.Context, commit commitFunc, before, after View, tx *Tx) (err error) {
-	records := map[string][]byte{}
-	if records[clusterRecord], err = json.Marshal(header{journalVersion, after.Revision, after.settings}); err != nil {
+// save commits the records in which after, the result of tx, differs from what that began with. A history with a gap
+// is of no use, so a commit that does not add to it deletes it.
+func (s *Store) save(ctx context.Context, commit commitFunc, tx *Tx, after View, keepsHistory bool) (err error) {
+	records, archive := map[string][]byte{}, s.archive
+	if !keepsHistory {
+		archive = archive.emptied(records)
+		for name := range s.seals {
+			records[name] = nil
+		}
+	} else if len(tx.changes) > 0 {
+		record, err := encodeChanges(tx.changes, s.seals, records)
+		if err != nil {
+			return err
+		}
+		archive = archive.with(record, len(tx.changes), records)
+	}
+	if records[clusterRecord], err = json.Marshal(header{journalVersion, after.Revision, after.settings, archive}); err != nil {
 		return err
 	}
 	for i, change := range tx.changes {
@@ -69,7 +83,7 @@ func save(ctx context.Context, commit commitFunc, before, after View, tx *Tx) (e
 		records[objectPrefix+change.Latest().path] = record
 	}
 	// Receipts go from the start of the list, and come at its end.
-	for _, old := range before.receipts {
+	for _, old := range tx.base.receipts {
 		if len(after.receipts) > 0 && old == after.receipts[0] {
 			break
 		}
@@ -78,27 +92,49 @@ func save(ctx context.Context, commit commitFunc, before, after View, tx *Tx) (e
 	if added := tx.receipt; added != nil && len(after.receipts) > 0 {
 		records[added.record] = append(binary.BigEndian.AppendUint64(nil, uint64(added.written.Unix())), added.answer...)
 	}
-	return commit(ctx, records)
+	if err := commit(ctx, records); err != nil {
+		return err
+	}
+	s.archive = archive
+	s.seals.follow(records)
+	return nil
 }
 
-func load(ctx context.Context, journal Journal) (View, error) {
-	if journal == nil {
-		return View{}, nil
-	}
-	records, err := journal.Load(ctx)
-	if err != nil || len(records) == 0 {
-		return View{}, err
-	}
+// load opens a journal that holds these records.
+func load(ctx context.Context, config Config, records map[string][]byte) (*Store, error) {
 	var header header
 	if err := json.Unmarshal(records[clusterRecord], &header); err != nil {
-		return View{}, unreadable(clusterRecord, err)
+		return nil, unreadable(clusterRecord, err)
 	}
 	if header.Version > journalVersion {
-		return View{}, fmt.Errorf("the stored cluster has format version %d, from a newer release of Kubepen; this release reads up to version %d", header.Version, journalVersion)
+		return nil, fmt.Errorf("the stored cluster has format version %d, from a newer release of Kubepen; this release reads up to version %d", header.Version, journalVersion)
 	}
 	if header.Version < 1 || header.Revision < 1 {
-		return View{}, unreadable(clusterRecord, errors.New("it has no version or no revision"))
+		return nil, unreadable(clusterRecord, errors.New("it has no version or no revision"))
 	}
+	if !header.History.isPossible() {
+		return nil, unreadable(clusterRecord, errors.New("it counts the history wrongly"))
+	}
+	view, err := loadView(ctx, config.Journal, header, records)
+	if err != nil {
+		return nil, err
+	}
+	s := newStore(config, view)
+	s.archive = header.History
+	s.seals.follow(records)
+	if len(s.archive.Segments) > 0 {
+		kept := &backlog{view: view, archive: s.archive, records: map[string][]byte{}}
+		for name, record := range records {
+			if strings.HasPrefix(name, historyPrefix) {
+				kept.records[name] = record
+			}
+		}
+		s.backlog.Store(kept)
+	}
+	return s, nil
+}
+
+func loadView(ctx context.Context, journal Journal, header header, records map[string][]byte) (View, error) {
 	view, mended := View{Revision: header.Revision, settings: header.Settings}, map[string][]byte{}
 	for name, record := range records {
 		if current := currentName(name, record); current != name {

@@ -31,8 +31,11 @@ func (r *Request) record() string {
 }
 
 // cipher seals the answer, which may hold a Secret that is later deleted.
-func (r *Request) cipher() cipher.AEAD {
-	block, _ := aes.NewCipher(r.Digest[:]) // Neither fails for a key of this size.
+func (r *Request) cipher() cipher.AEAD { return cipherOf(r.Digest[:]) }
+
+// cipherOf takes a key of 32 bytes.
+func cipherOf(key []byte) cipher.AEAD {
+	block, _ := aes.NewCipher(key) // Neither fails for a key of this size.
 	sealer, _ := cipher.NewGCMWithRandomNonce(block)
 	return sealer
 }

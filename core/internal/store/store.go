@@ -1,4 +1,4 @@
-// Package store owns a cluster's state: its objects, their recent history, its clock and its source of ids.
+// Package store owns a cluster's state: its objects, their recent history with its causes, its clock and its source of ids.
 //
 // Readers take an immutable [View] and never wait. Writers take turns: [Store.Write] runs a function on a
 // private fork, commits all that it did to the journal at once, and only then shows it to anyone else.
@@ -38,6 +38,11 @@ type Store struct {
 	// turn is held by the one writer. Unlike a mutex it is handed over in order, so that busy controllers
 	// cannot starve a request, and a waiter can give up.
 	turn chan struct{}
+	// archive and seals are what the journal holds of the history. They belong to whoever has the turn.
+	archive archive
+	seals   seals
+	// backlog is nil once it has been read, or is too old to be kept.
+	backlog atomic.Pointer[backlog]
 
 	// feed guards the rest, and keeps it in step with latest.
 	feed          sync.Mutex
@@ -50,11 +55,16 @@ type Store struct {
 
 // Open returns the store that the journal holds. Its revision is zero if nothing was ever written.
 func Open(ctx context.Context, config Config) (*Store, error) {
-	view, err := load(ctx, config.Journal)
-	if err != nil {
-		return nil, err
+	if config.Journal != nil {
+		records, err := config.Journal.Load(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if len(records) > 0 {
+			return load(ctx, config, records)
+		}
 	}
-	return newStore(config, view), nil
+	return newStore(config, View{}), nil
 }
 
 // Fork returns a store in memory that starts with this one's objects and time, and shares nothing that changes.
@@ -71,9 +81,9 @@ func newStore(config Config, view View) *Store {
 		config.ObjectLimit = DefaultObjectLimit
 	}
 	clock := newClock(config.Clock, view.Setting(clockSetting))
-	store := &Store{Clock: clock, config: config, turn: make(chan struct{}, 1), subscriptions: map[*Subscription]struct{}{}}
+	store := &Store{Clock: clock, config: config, turn: make(chan struct{}, 1), seals: seals{}, subscriptions: map[*Subscription]struct{}{}}
 	store.latest.Store(&view)
-	store.history.start = view.Revision
+	store.history = history{start: view.Revision, opened: view.Revision}
 	return store
 }
 

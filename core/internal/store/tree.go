@@ -113,3 +113,12 @@ func (n *node) walk(from, to string, yield func(*Entry) bool) bool {
 		return n.left.walk(from, to, yield) && yield(n.entry) && n.right.walk(from, to, yield)
 	}
 }
+
+// balanced returns a tree of entries that are in order. It has no priorities, so it is only for reading.
+func balanced(entries []*Entry) *node {
+	if len(entries) == 0 {
+		return nil
+	}
+	middle := len(entries) / 2
+	return &node{entry: entries[middle], left: balanced(entries[:middle]), right: balanced(entries[middle+1:]), count: int32(len(entries))}
+}

@@ -51,6 +51,7 @@ type Tx struct {
 	changes []Change
 	// data holds the stored form of each change's object, or nil for a deletion.
 	data    [][]byte
+	cause   *Cause
 	request *Request
 	receipt *receipt
 
@@ -91,6 +92,9 @@ func (tx *Tx) change(apply func()) {
 		apply()
 	}
 }
+
+// TakeTurn keeps other writers out from now on, as a first change does.
+func (tx *Tx) TakeTurn() { tx.change(func() {}) }
 
 // Savepoint returns a function that takes back all that the transaction does from now on.
 func (tx *Tx) Savepoint() (undo func()) {
@@ -151,7 +155,7 @@ func (tx *Tx) Delete(key Key) {
 func (tx *Tx) record(before, after *Entry, data []byte) {
 	tx.view = tx.view.with(before, after)
 	tx.view.Revision++
-	tx.changes = append(tx.changes, Change{tx.view.Revision, before, after})
+	tx.changes = append(tx.changes, Change{tx.view.Revision, before, after, tx.cause})
 	tx.data = append(tx.data, data)
 }
 

@@ -14,6 +14,8 @@ type View struct {
 	bytes    int
 	settings map[string]string
 	receipts receipts
+	// horizon is the revision at which the history was last forgotten.
+	horizon int64
 	// reader is told of each read, if a transaction started on this view before its turn.
 	reader *reads
 }

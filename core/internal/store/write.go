@@ -58,6 +58,7 @@ func (s *Store) run(ctx context.Context, givens *givens, write func(ctx context.
 	started := time.Now()
 	for runs := 1; ; runs++ {
 		tx := s.begin(claim, givens, hasHeadStart && runs == 1)
+		tx.SetCause(CauseOf(ctx))
 		isOutdated, err := tx.finish(write(context.WithValue(inside, contextKey{}, session{s, tx})))
 		switch {
 		case !isOutdated:

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -33,6 +34,8 @@ type File struct {
 	path string
 	// IsNew is true if Load found no cluster in it.
 	IsNew bool
+	// isWiped is false at first, since the last process may have ended between a commit and its wipe.
+	isWiped bool
 }
 
 // Open opens a data folder, and makes it if there is none. Without sync, a commit survives the end of the process
@@ -67,8 +70,17 @@ func survive(read func() error) (err error) {
 	return read()
 }
 
-// Load returns every record.
+// Load returns every record but the history's.
 func (f *File) Load(context.Context) (map[string][]byte, error) {
+	records, err := f.read(false)
+	f.IsNew = err == nil && len(records) == 0
+	return records, err
+}
+
+// LoadHistory returns what Load leaves out.
+func (f *File) LoadHistory(context.Context) (map[string][]byte, error) { return f.read(true) }
+
+func (f *File) read(ofHistory bool) (map[string][]byte, error) {
 	records := map[string][]byte{}
 	err := survive(func() error {
 		return f.db.View(func(tx *bbolt.Tx) error {
@@ -77,7 +89,9 @@ func (f *File) Load(context.Context) (map[string][]byte, error) {
 				return nil
 			}
 			return stored.ForEach(func(key, value []byte) error {
-				records[string(key)] = bytes.Clone(value)
+				if bytes.HasPrefix(key, []byte("history/")) == ofHistory {
+					records[string(key)] = bytes.Clone(value)
+				}
 				return nil
 			})
 		})
@@ -85,13 +99,12 @@ func (f *File) Load(context.Context) (map[string][]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be read, and is left as it is: %w", f.path, err)
 	}
-	f.IsNew = len(records) == 0
 	return records, nil
 }
 
 // Commit stores all of the records or none of them.
 func (f *File) Commit(_ context.Context, records map[string][]byte) error {
-	return f.db.Update(func(tx *bbolt.Tx) error {
+	err := f.db.Update(func(tx *bbolt.Tx) error {
 		stored, err := tx.CreateBucketIfNotExists([]byte(bucket))
 		if err != nil {
 			return err
@@ -100,6 +113,7 @@ func (f *File) Commit(_ context.Context, records map[string][]byte) error {
 		for _, key := range slices.Sorted(maps.Keys(records)) {
 			if records[key] == nil {
 				err = stored.Delete([]byte(key))
+				f.isWiped = f.isWiped && !strings.HasPrefix(key, "object/secrets/")
 			} else {
 				err = stored.Put([]byte(key), records[key])
 			}
@@ -109,6 +123,39 @@ func (f *File) Commit(_ context.Context, records map[string][]byte) error {
 		}
 		return nil
 	})
+	if err == nil && !f.isWiped {
+		f.isWiped = f.wipe() == nil // The commit stands, and the next one tries this again.
+	}
+	return err
+}
+
+// wipe overwrites the pages that bbolt has freed, which would keep a deleted Secret until they are used again.
+func (f *File) wipe() error {
+	file, err := os.OpenFile(f.path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	size := f.db.Info().PageSize
+	page, zeros := make([]byte, size), make([]byte, size)
+	err = f.db.View(func(tx *bbolt.Tx) error {
+		for id := range int(tx.Size()) / size {
+			info, err := tx.Page(id)
+			if err == nil && info.Type == "free" {
+				if _, err = file.ReadAt(page, int64(id*size)); err == nil && !bytes.Equal(page, zeros) {
+					_, err = file.WriteAt(zeros, int64(id*size))
+				}
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil || f.db.NoSync {
+		return err
+	}
+	return file.Sync()
 }
 
 // Remove deletes the file, which must be closed.

@@ -221,6 +221,34 @@ test("a Secret that has gone is nowhere in IndexedDB", async (t) => {
   assert.deepEqual(await found(...passwords), []);
 });
 
+test("the history outlives the worker, and a rewind can be undone", async (t) => {
+  const page = await site.visit(t, "empty.html");
+  await start(page, "intercept", { controllers: "none" });
+  const apply = (n) => page.evaluate((object) => window.cluster.apply(object), configMap("a", { n }));
+  const value = async () => (await pageFetch(page, "GET", `${configMaps}/a`)).body.data.n;
+  const rewind = (to) => page.evaluate((to) => window.cluster.rewind(to), to);
+  await apply("1");
+  const then = await page.evaluate(() => window.cluster.revision());
+  await apply("2");
+  await stopWorkers(page);
+  await apply("3");
+  const versions = await page.evaluate(() => window.cluster.history({ resource: "configmaps", name: "a" }));
+  assert.deepEqual(
+    versions.map(({ type, before, after, cause }) => [type, before?.data.n, after.data.n, cause.user]),
+    [
+      ["ADDED", undefined, "1", "admin"],
+      ["MODIFIED", "1", "2", "admin"],
+      ["MODIFIED", "2", "3", "admin"],
+    ],
+  );
+  const { undo } = await rewind(then);
+  assert.equal(await value(), "1");
+  await stopWorkers(page);
+  await rewind(undo);
+  assert.equal(await value(), "3");
+  await assert.rejects(rewind(1), /revision 1 is not kept/);
+});
+
 test("when the visitor clears the site's data, the cluster starts anew", async (t) => {
   const page = await site.visit(t, "empty.html");
   await start(page, "intercept", { controllers: "none" });

@@ -25,11 +25,12 @@ type errand struct {
 	// event is nil for the sync itself.
 	event *corev1.Event
 	// sender is the user whom the sync left in its Client.
-	sender user.Info
+	sender  user.Info
+	wokenBy int64
 }
 
 func (l *Loop) addErrand(of *Run, event *corev1.Event) {
-	l.errands = append(l.errands, &errand{l.store.NewErrand(patience, l.Wake), item{of.position, of.key}, event, of.Client.User})
+	l.errands = append(l.errands, &errand{l.store.NewErrand(patience, l.Wake), item{of.position, of.key}, event, of.Client.User, of.wokenBy})
 }
 
 func (l *Loop) hasErrand(of item) bool {
@@ -55,7 +56,7 @@ func (l *Loop) runErrand(ctx context.Context, e *errand) error {
 		if err := l.catchUpTo(ctx); err != nil {
 			return err
 		}
-		if run = newRun(ctx, l, e.item); e.event != nil {
+		if run = newRun(ctx, l, e.item, e.wokenBy); e.event != nil {
 			run.Client.User = e.sender
 			l.events.record(run, e.event.DeepCopy())
 		} else if failure = run.guarded(); failure != nil {

@@ -74,6 +74,9 @@ type Loop struct {
 	events     recorder
 	work       work
 	errands    []*errand
+	// waking is the revision that is named as the cause of what is queued now: the change that is being noticed, or
+	// the one that woke the running sync. It is zero for the objects that the loop began with.
+	waking int64
 	// panics holds the syncs whose latest run ended in one.
 	panics map[item]error
 	Host
@@ -178,7 +181,7 @@ func (l *Loop) batch(ctx context.Context) error {
 }
 
 func (l *Loop) sync(ctx context.Context, next item) {
-	run := newRun(ctx, l, next)
+	run := newRun(ctx, l, next, l.work.wokenBy[next])
 	var err error
 	if needsWebhook(ctx, func() { err = run.guarded() }) {
 		l.addErrand(run, nil)
@@ -233,6 +236,7 @@ func (l *Loop) advance(view store.View, changes []store.Change) {
 	l.view = view
 	for _, change := range changes {
 		if change.Revision > seen {
+			l.waking = change.Revision
 			l.notice(change)
 		}
 	}

@@ -28,7 +28,7 @@ type Queue struct {
 }
 
 // Add has the controller sync a key soon.
-func (q Queue) Add(key store.Key) { q.loop.work.add(item{q.position, key}) }
+func (q Queue) Add(key store.Key) { q.loop.work.wake(item{q.position, key}, q.loop.waking) }
 
 // View returns the cluster's content, which may be ahead of the change that is being noticed.
 func (q Queue) View() store.View { return q.loop.view }
@@ -46,16 +46,20 @@ type Run struct {
 	// Now is the cluster's time in whole seconds, as stored objects have it.
 	Now metav1.Time
 
-	key    store.Key
-	events []*corev1.Event
+	key     store.Key
+	wokenBy int64
+	events  []*corev1.Event
 }
 
 var controllerManager user.Info = &user.DefaultInfo{Name: user.KubeControllerManager, Groups: []string{user.AllAuthenticated}}
 
-func newRun(ctx context.Context, l *Loop, next item) *Run {
-	r := &Run{Context: ctx, Queue: Queue{l, next.controller}, key: next.key, Now: metav1.NewTime(store.Now(ctx).Truncate(time.Second))}
+// newRun makes the sync the cause of what the transaction writes from now on.
+func newRun(ctx context.Context, l *Loop, next item, wokenBy int64) *Run {
+	r := &Run{Context: ctx, Queue: Queue{l, next.controller}, key: next.key, wokenBy: wokenBy, Now: metav1.NewTime(store.Now(ctx).Truncate(time.Second))}
 	r.Client.Manager = cmp.Or(r.controller().Manager, "kube-controller-manager")
 	r.Client.User = cmp.Or(r.controller().User, controllerManager)
+	l.waking = wokenBy
+	store.TxOf(ctx).SetCause(store.Cause{Controller: cmp.Or(r.controller().Component, r.Client.Manager), WokenBy: wokenBy})
 	return r
 }
 

@@ -36,6 +36,8 @@ type work struct {
 	// each round of their changes, and not once for each change.
 	queue  []item
 	queued sets.Set[item]
+	// wokenBy has the change that first asked for each item. It lasts while the item waits for a time or a retry.
+	wokenBy map[item]int64
 
 	timers []timer // sorted
 	due    map[item]time.Time
@@ -54,7 +56,7 @@ type failures struct {
 
 func newWork() work {
 	return work{
-		queued: sets.New[item](), due: map[item]time.Time{}, tries: map[item]int{},
+		queued: sets.New[item](), wokenBy: map[item]int64{}, due: map[item]time.Time{}, tries: map[item]int{},
 		failed: failures{Set: sets.New[item]()}, refused: failures{Set: sets.New[item]()},
 	}
 }
@@ -64,6 +66,14 @@ func (w *work) add(next item) {
 		w.queued.Insert(next)
 		w.queue = append(w.queue, next)
 	}
+}
+
+// wake is add, for the change with this revision.
+func (w *work) wake(next item, revision int64) {
+	if !w.queued.Has(next) || w.wokenBy[next] == 0 {
+		w.wokenBy[next] = revision
+	}
+	w.add(next)
 }
 
 // pop also drops the item's timer, which its sync sets again if there is still something to wait for.
@@ -83,6 +93,8 @@ func (w *work) finish(done item, failed bool) bool {
 	delete(w.tries, done)
 	if failed {
 		w.failed.Insert(done)
+	} else if _, waits := w.due[done]; !waits && !w.queued.Has(done) {
+		delete(w.wokenBy, done)
 	}
 	return hadFailed
 }
