@@ -9,6 +9,8 @@ function noSuchFile(_path: string, _flags: number, _mode: number, done: (error: 
 /** Go reaches only the host and these globals. It has no fetch and no files, and leaves nothing among the user's globals. */
 export function confinedGo(kubepenHost: object, surroundings: Omit<Surroundings, "globalThis">): Go {
   const reach = { kubepenHost, Object, Array, Uint8Array, Date, TextEncoder, TextDecoder, crypto, performance };
+  // Node has none, and no database to use it on.
+  Object.assign(reach, { IDBKeyRange: globalThis.IDBKeyRange });
   const go = newGo({ ...surroundings, globalThis: reach });
   // Go's stand-in for files fails with "not implemented", which would become the message for an unknown time zone.
   (reach as unknown as { fs: { open: typeof noSuchFile } }).fs.open = noSuchFile;

@@ -318,6 +318,8 @@ func TestAFullJournalTakesADelete(t *testing.T) {
 	kept := &journal{}
 	c := open(t, store.Config{Journal: kept})
 	c.set("a", "1")
+	// A history would make room by giving way.
+	c.write(func(ctx context.Context) error { store.TxOf(ctx).ForgetHistory(); return nil })
 	kept.room = len(kept.text())
 	if err := c.Write(c.Bind(t.Context()), func(ctx context.Context) error { return put(ctx, "b", "1") }); err == nil {
 		t.Fatal("a full journal took more")
