@@ -24,36 +24,33 @@ type journal struct {
 	reserved bool
 	// deleting holds the keys of records that count as deleted, and are still stored.
 	deleting []string
+	// packed is the key of the latest pack of history, and unpacked how many bytes this start has written since.
+	packed   string
+	unpacked int
 }
 
-// The keys of the history are from the first up to the second.
-const historyStart, historyEnd = "history/", "history0"
-
+// Load leaves the history out.
 func (j *journal) Load(context.Context) (map[string][]byte, error) {
 	records := map[string][]byte{}
-	err := j.read(records, "upperBound", historyStart, true)
+	err := j.read(records, keyRange("upperBound", historyStart))
 	if err == nil {
-		err = j.read(records, "lowerBound", historyEnd)
+		err = j.read(records, keyRange("lowerBound", historyEnd))
 	}
 	if err != nil {
 		return nil, err
 	}
+	j.packed = min(string(records[packedKey]), historyStart+"9") // Damage must not turn a range round.
+	delete(records, packedKey)
 	return records, j.dropDeleted(records)
 }
 
-// LoadHistory returns what Load leaves out.
-func (j *journal) LoadHistory(context.Context) (map[string][]byte, error) {
-	records := map[string][]byte{}
-	err := j.read(records, "bound", historyStart, historyEnd, false, true)
-	for _, key := range j.deleting {
-		delete(records, key)
-	}
-	return records, err
+// keyRange calls a method of IDBKeyRange.
+func keyRange(method string, bounds ...any) safejs.Value {
+	return must(must(safejs.Global().Get("IDBKeyRange")).Call(method, bounds...))
 }
 
-// read adds the records in the range that a method of IDBKeyRange makes.
-func (j *journal) read(records map[string][]byte, method string, bounds ...any) error {
-	within := must(must(safejs.Global().Get("IDBKeyRange")).Call(method, bounds...))
+// read adds the records within a range of keys.
+func (j *journal) read(records map[string][]byte, within safejs.Value) error {
 	var keysRequest, valuesRequest safejs.Value
 	err := j.transact(recordsStore, "readonly", func(store safejs.Value) (err error) {
 		if keysRequest, err = store.Call("getAllKeys", within); err == nil {
@@ -79,7 +76,11 @@ func (j *journal) Commit(_ context.Context, records map[string][]byte) error {
 	if err := j.holdReserve(); err != nil {
 		return err
 	}
-	return j.write(records)
+	err := j.write(records)
+	if err == nil {
+		j.packIfDue(records)
+	}
+	return err
 }
 
 func (j *journal) writeAtOnce(records map[string][]byte) error {

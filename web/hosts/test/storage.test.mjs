@@ -73,6 +73,23 @@ test("storage that is full of small objects can be reset", async (t) => {
   assert.deepEqual(namesIn((await pageFetch(page, "GET", configMaps)).body), []);
 });
 
+test("a history that would fill the storage gives way", async (t) => {
+  const page = await site.visitOnDisk(t, "empty.html");
+  const session = await page.context().newCDPSession(page);
+  await session.send("Storage.overrideQuotaForOrigin", { origin: new URL(site.url).origin, quotaSize: 20_000_000 });
+  await start(page, "intercept", { controllers: "none" });
+  await pageFetch(page, "POST", configMaps, configMap("a"));
+  // Each version is too small for Chromium to keep in a file, and together they are nearly twice the quota.
+  const refused = await page.evaluate(async (path) => {
+    for (let i = 0; i < 700; i++) {
+      const data = { noise: crypto.getRandomValues(new Uint8Array(40_000)).toBase64() };
+      const body = JSON.stringify({ metadata: { name: "a" }, data });
+      if (!(await fetch(path, { method: "PUT", headers: { "content-type": "application/json" }, body })).ok) return i;
+    }
+  }, `${configMaps}/a`);
+  assert.equal(refused, undefined);
+});
+
 const damaged = sample.stores.records.map(({ key }) => ({ key, base64: btoa("\0damaged") }));
 const unreadable = {
   "of a newer release": [{ ...sample, version: 2 }, /newer release.*version 2/],
@@ -230,6 +247,11 @@ test("the history outlives the worker, and a rewind can be undone", async (t) =>
   await apply("1");
   const then = await page.evaluate(() => window.cluster.revision());
   await apply("2");
+  // Enough for the records so far to be joined into packs.
+  for (const letter of "abcd") {
+    await pageFetch(page, "POST", configMaps, configMap(`large-${letter}`, { n: letter.repeat(300_000) }));
+    await pageFetch(page, "DELETE", `${configMaps}/large-${letter}`);
+  }
   await stopWorkers(page);
   await apply("3");
   const versions = await page.evaluate(() => window.cluster.history({ resource: "configmaps", name: "a" }));
