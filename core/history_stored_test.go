@@ -226,6 +226,7 @@ func TestHistoryGivesWayToObjects(t *testing.T) {
 	journal, options := smallJournal{&mapJournal{}, mebibyte}, repeatable()
 	options.Journal = journal
 	s := newSession(t, options)
+	s.apply(configMapNamed("a")).ok()
 	_, used := journal.size(func(string) bool { return true })
 	fits := (mebibyte - used) / 50_400
 	for range 3 {
@@ -234,9 +235,10 @@ func TestHistoryGivesWayToObjects(t *testing.T) {
 			s.send(http.MethodDelete, fmt.Sprint(configMapsPath, "/n", i), "").ok()
 		}
 	}
-	s.apply(configMapJSON("a", "1")).ok()
-	s.apply(configMapJSON("a", "2")).ok()
+	for i := range 1002 {
+		s.send(http.MethodPut, configMapsPath+"/a", configMapJSON("a", fmt.Sprint(i))).ok()
+	}
 	s = newSession(t, journal.copy().options())
 	s.rewind(s.latest() - 1).ok()
-	wantSame(t, "a value from when there was room again", "1", s.valueOf("a"))
+	wantSame(t, "a value from when history was stored again", "1000", s.valueOf("a"))
 }

@@ -5,6 +5,10 @@ import (
 	"slices"
 )
 
+// Storage that has been full is given no history for this many commits, or until a reset. A browser gets its room back
+// only slowly, and new history would take it first.
+const commitsAfterFull = 1000
+
 // commit is called with the turn held, for a transaction that has ended.
 func (s *Store) commit(tx *Tx) error {
 	before, after := tx.base, tx.view
@@ -30,7 +34,11 @@ func (s *Store) persist(ctx context.Context, tx *Tx, after *View) error {
 	if makesRoom {
 		commit = removalsOf(journal)
 	}
-	if after.horizon == tx.base.horizon && FitsHistory(tx.changes) {
+	if after.horizon != tx.base.horizon {
+		s.pause = 0
+	} else if s.pause > 0 {
+		s.pause--
+	} else if FitsHistory(tx.changes) {
 		first := journal.Commit // History must not take the room that is kept for removals.
 		if len(tx.changes) == 0 {
 			first = commit
@@ -38,6 +46,11 @@ func (s *Store) persist(ctx context.Context, tx *Tx, after *View) error {
 		if s.save(ctx, first, tx, *after, true) == nil {
 			return nil
 		}
+		defer func() {
+			if len(s.archive.Segments) == 0 {
+				s.pause = commitsAfterFull
+			}
+		}()
 	}
 	s.dropArchive(ctx)
 	err := s.save(ctx, commit, tx, *after, false)

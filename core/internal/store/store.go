@@ -41,6 +41,8 @@ type Store struct {
 	// archive and seals are what the journal holds of the history. They belong to whoever has the turn.
 	archive archive
 	seals   seals
+	// pause is how many more commits are stored without history. It belongs to them too.
+	pause int
 	// backlog is nil once it has been read, or is too old to be kept.
 	backlog atomic.Pointer[backlog]
 
