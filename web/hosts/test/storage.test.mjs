@@ -76,10 +76,10 @@ test("storage that is full of small objects can be reset", async (t) => {
 test("a history that would fill the storage gives way", async (t) => {
   const page = await site.visitOnDisk(t, "empty.html");
   const session = await page.context().newCDPSession(page);
-  await session.send("Storage.overrideQuotaForOrigin", { origin: new URL(site.url).origin, quotaSize: 20_000_000 });
+  await session.send("Storage.overrideQuotaForOrigin", { origin: new URL(site.url).origin, quotaSize: 42_000_000 });
   await start(page, "intercept", { controllers: "none" });
   await pageFetch(page, "POST", configMaps, configMap("a"));
-  // Each version is too small for Chromium to keep in a file, and together they are nearly twice the quota.
+  // Each version is too small for Chromium to keep in a file. Its log takes half of the quota, and the history wants 32 MiB.
   const refused = await page.evaluate(async (path) => {
     for (let i = 0; i < 700; i++) {
       const data = { noise: crypto.getRandomValues(new Uint8Array(40_000)).toBase64() };
@@ -88,6 +88,8 @@ test("a history that would fill the storage gives way", async (t) => {
     }
   }, `${configMaps}/a`);
   assert.equal(refused, undefined);
+  await stopWorkers(page);
+  assert.deepEqual((await pageFetch(page, "GET", "/_kubepen/history")).body.items, []);
 });
 
 const damaged = sample.stores.records.map(({ key }) => ({ key, base64: btoa("\0damaged") }));
