@@ -1,29 +1,18 @@
 // The main journey in Firefox. Playwright drives only its own build, so the page runs the steps and reports back.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import test from "node:test";
-import { dist, patience } from "../../test/browser.mjs";
+import { dist } from "../../test/browser.mjs";
+import { inFirefox, startFirefox } from "../../test/firefox.mjs";
 import { runUndriven } from "../../test/undriven.mjs";
 import { arrivedNames, sentNames, whoArrives } from "./pages.mjs";
-
-const find = "command -v firefox-esr || true";
-const firefox = process.env.FIREFOX ?? execFileSync("sh", ["-c", find], { encoding: "utf8" }).trim();
 
 const preferences = {
   // Firefox then stops the worker soon after the page leaves it alone.
   "dom.serviceWorkers.idle_timeout": 5000,
   "dom.serviceWorkers.idle_extended_timeout": 30_000,
-  // A new profile would otherwise look for updates and settings on the network.
-  "network.dns.disabled": true,
-  "network.captive-portal-service.enabled": false,
-  "network.connectivity-service.enabled": false,
-  "browser.shell.checkDefaultBrowser": false,
-  "browser.aboutwelcome.enabled": false,
-  "datareporting.policy.dataSubmissionEnabled": false,
 };
 
 /** Runs in the playground's page, on the first visit and again after its reload. */
@@ -63,9 +52,7 @@ async function journey(whoArrives, names) {
   return undefined;
 }
 
-const options = { skip: !firefox && "there is no firefox-esr on the path, and no $FIREFOX", timeout: 5 * patience };
-
-test("Firefox goes through create, watch, patch, a stopped worker and a new load", options, async (t) => {
+test("Firefox goes through create, watch, patch, a stopped worker and a new load", inFirefox, async (t) => {
   const tag = '<script type="module" src="/journey.js"></script>';
   const pages = {
     "/": (await readFile(join(dist, "index.html"), "utf8")).replace("</head>", `${tag}</head>`),
@@ -73,12 +60,7 @@ test("Firefox goes through create, watch, patch, a stopped worker and a new load
     "/journey.js": `const seen = await (${journey})(${whoArrives}, ${JSON.stringify(sentNames)}).catch((error) => ({ error: String(error) }));
       if (seen) fetch("/report", { method: "POST", body: JSON.stringify(seen) });`,
   };
-  function start(profile, url) {
-    const lines = Object.entries(preferences).map(([name, value]) => `user_pref("${name}", ${value});`);
-    writeFileSync(join(profile, "user.js"), lines.join("\n"));
-    const args = ["--headless", "--no-remote", "--profile", profile, `${url}?controllers=none`];
-    return spawn(firefox, args, { stdio: "ignore", env: { ...process.env, HOME: profile } });
-  }
+  const start = (profile, url) => startFirefox(profile, url, preferences);
   const { report, requests } = await runUndriven({ pages, start, signal: t.signal });
 
   assert.deepEqual(report, {

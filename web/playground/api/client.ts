@@ -14,7 +14,7 @@ export interface Metadata {
   deletionGracePeriodSeconds?: number;
   finalizers?: string[];
   labels?: Record<string, string>;
-  ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string }[];
+  ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string; controller?: boolean }[];
   managedFields?: { manager?: string; operation: string; subresource?: string; fieldsV1?: unknown }[];
 }
 

@@ -4,7 +4,7 @@ import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { json } from "@codemirror/lang-json";
 import { yaml } from "@codemirror/lang-yaml";
-import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
+import { HighlightStyle, type Language, syntaxHighlighting } from "@codemirror/language";
 import { Annotation, Compartment, type Range, StateEffect, StateField } from "@codemirror/state";
 import {
   Decoration,
@@ -28,6 +28,8 @@ interface Options {
   label: string;
   hint: string;
   text: string;
+  /** Without one, the text is YAML or JSON, whichever it looks like. */
+  language?: Language;
   schema(): Field | undefined;
   edited(text: string): void;
   send(): void;
@@ -36,7 +38,7 @@ interface Options {
 const colours = HighlightStyle.define([
   { tag: tags.propertyName, class: "tok-key" },
   { tag: [tags.string, tags.content], class: "tok-string" },
-  { tag: [tags.number, tags.bool, tags.null], class: "tok-literal" },
+  { tag: [tags.number, tags.bool, tags.null, tags.keyword], class: "tok-literal" },
   { tag: tags.comment, class: "tok-comment" },
 ]);
 
@@ -75,8 +77,10 @@ const languageOf = (text: string) => languages[looksLikeJson(text) ? "json" : "y
 export class Editor {
   readonly view: EditorView;
   #language = new Compartment();
+  #fixed: Language | undefined;
 
-  constructor({ label, hint, text, schema, edited, send }: Options) {
+  constructor({ label, hint, text, language, schema, edited, send }: Options) {
+    this.#fixed = language;
     const run = () => {
       send();
       return true;
@@ -84,7 +88,7 @@ export class Editor {
     this.view = new EditorView({
       doc: text,
       extensions: [
-        this.#language.of(languageOf(text)),
+        this.#language.of(language ?? languageOf(text)),
         syntaxHighlighting(colours),
         lineNumbers(),
         history(),
@@ -111,7 +115,7 @@ export class Editor {
 
   setText(text: string): void {
     const { state } = this.view;
-    const language = languageOf(text);
+    const language = this.#fixed ?? languageOf(text);
     if (this.#language.get(state) !== language) this.view.dispatch({ effects: this.#language.reconfigure(language) });
     if (state.doc.toString() === text) return;
     this.view.dispatch({ changes: { from: 0, to: state.doc.length, insert: text }, annotations: replaced.of(true) });

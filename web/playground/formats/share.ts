@@ -13,9 +13,10 @@ export interface Shared {
   controllers?: string;
   /** The terminal's, by their absolute paths. */
   files?: ShellFile[];
+  /** That of the reader's own controller. */
+  code?: string;
 }
 
-const version = "1";
 export const sharePrefix = "#share=";
 export const longestFragment = 65_536;
 const mostUnpackedBytes = 8 << 20;
@@ -42,6 +43,8 @@ export async function packShare(shared: Shared): Promise<string | undefined> {
   if (json.size > mostUnpackedBytes) return undefined;
   const packed = await new Response(json.stream().pipeThrough(new CompressionStream("gzip"))).arrayBuffer();
   const data = toBase64(new Uint8Array(packed)).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+  // A release that reads only version 1 would drop the code without a word, and can open any other link.
+  const version = shared.code === undefined ? 1 : 2;
   const fragment = `${sharePrefix}${version}.${data}`;
   return fragment.length <= longestFragment ? fragment : undefined;
 }
@@ -51,8 +54,8 @@ export async function unpackShare(fragment: string): Promise<Shared> {
   const damaged = new Error("This link is damaged or was cut short. Ask for the whole link, or for a snapshot file.");
   const [, found, data = ""] = /^#share=(\d{1,9})\.(.*)$/.exec(fragment) ?? [];
   if (!found) throw damaged;
-  if (found !== version) {
-    throw new Error(`This link has format version ${found}, and this release of Kubepen reads version ${version}.`);
+  if (found !== "1" && found !== "2") {
+    throw new Error(`This link has format version ${found}, and this release of Kubepen reads versions 1 and 2.`);
   }
   if (fragment.length > longestFragment) {
     throw new Error(`This link is longer than the limit of ${longestFragment.toLocaleString("en")} characters.`);
@@ -78,11 +81,14 @@ export async function unpackShare(fragment: string): Promise<Shared> {
   }
   if (!isRecord(shared) || !isRecord(shared.snapshot)) throw damaged;
   const { snapshot, request, page, controllers } = shared;
+  const code = found === "1" ? undefined : shared.code;
+  if (code !== undefined && typeof code !== "string") throw damaged;
   if (request !== undefined && !isDraft(request)) throw damaged;
   return {
     snapshot,
     request,
     files,
+    code,
     page: typeof page === "string" && page.startsWith("#/") ? page : "#/",
     controllers: typeof controllers === "string" ? controllers : undefined,
   };

@@ -8,6 +8,7 @@ import { Controllers } from "./controllers.ts";
 import { Dock } from "./dock.ts";
 import { History } from "./history.ts";
 import { Importer } from "./importer.ts";
+import { OwnController } from "./own-controller.ts";
 import { Route } from "./route.ts";
 import { Session } from "./session.ts";
 import { TourRun } from "./tour.ts";
@@ -21,7 +22,10 @@ export const workbench = new Workbench(session.fetch, requestHistory);
 export const dock = new Dock(!session.link);
 export const importer = new Importer(session);
 export const controllers = new Controllers(session.fetch);
-export const tourRuns = tours.map((tour) => new TourRun(session.fetch, workbench, dock, tour, !session.link));
+export const ownController = new OwnController(!session.link);
+export const tourRuns = tours.map(
+  (tour) => new TourRun(session.fetch, workbench, dock, ownController, tour, !session.link),
+);
 
 // A mode can add kinds.
 controllers.addEventListener("change", () => catalog.refresh());
@@ -32,7 +36,8 @@ session.addEventListener("replaced", () => {
 
 /** Starts the cluster. A link's request is only opened: nothing that a link holds is sent or run without a click. */
 export const start = () =>
-  session.start(({ request, page, files }) => {
+  session.start(({ request, page, files, code }) => {
+    if (code !== undefined) ownController.edit(code, true);
     if (request) workbench.open(request);
     if (files) dock.show().then((pane) => pane?.write(files));
     if (location.hash.startsWith(sharePrefix)) history.replaceState(history.state, "", page);

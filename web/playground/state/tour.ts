@@ -6,6 +6,7 @@ import { type Draft, initOf, isWatch, patchTypes, pathnameOf, toWire } from "../
 import type { Exchange } from "../request/exchange.ts";
 import type { Step, Tour } from "../tours/index.ts";
 import type { Dock } from "./dock.ts";
+import type { OwnController } from "./own-controller.ts";
 import { followStored } from "./storage.ts";
 import { Store } from "./store.ts";
 import type { Workbench } from "./workbench.ts";
@@ -18,6 +19,9 @@ interface Progress {
   /** The uid that the tour's first object had after the last step, or "". */
   uid: string;
 }
+
+/** How many milliseconds a step gives the reader's controller, whose code may have been changed. */
+const longestWait = 20_000;
 
 const start: Progress = { codes: [], version: "", uid: "" };
 
@@ -33,6 +37,7 @@ export class TourRun extends Store {
     private readonly fetch: Fetch,
     private readonly workbench: Workbench,
     private readonly dock: Dock,
+    private readonly own: OwnController,
     readonly tour: Tour,
     stored: boolean,
   ) {
@@ -54,6 +59,10 @@ export class TourRun extends Store {
 
   get finished(): boolean {
     return this.current === this.tour.steps.length;
+  }
+
+  get hasController(): boolean {
+    return this.tour.steps.some((step) => step.controller);
   }
 
   draft({ request = "", patch, body = "" }: Step): Draft {
@@ -98,7 +107,8 @@ export class TourRun extends Store {
 
   run(step: Step): Promise<void> {
     const { workbench } = this;
-    const { command } = step;
+    const { command, controller } = step;
+    if (controller) return this.#work(() => this.#startController(step, controller));
     if (command) return this.#work(() => this.#runCommand(step, command));
     return this.#work(async () => {
       this.writing = undefined;
@@ -109,10 +119,24 @@ export class TourRun extends Store {
       if (watching && watching !== step && !watching.stopsWatch && !workbench.watch?.open) {
         await workbench.send(this.draft(watching));
       }
+      if (step.stopsController) this.own.run?.stop();
+      if (step.awaits) await this.#await(this.draft(step).path, step.awaits);
       const exchange = await workbench.send(this.draft(step));
       if (exchange) await this.#record(step, exchange.response.status, exchange.value);
       else this.problem = workbench.problem?.message ?? "";
     });
+  }
+
+  async #startController(step: Step, example: string): Promise<void> {
+    const { startExample } = await import("../reconcile/start.ts");
+    if (await startExample(example)) await this.#record(step, 0);
+  }
+
+  async #await(path: string, text: string): Promise<void> {
+    const end = Date.now() + longestWait;
+    while (this.own.run?.active && Date.now() < end && !(await (await this.fetch(path)).text()).includes(text)) {
+      await new Promise((resolve) => setTimeout(resolve, 100));
+    }
   }
 
   async #runCommand(step: Step, command: string): Promise<void> {
@@ -139,7 +163,7 @@ export class TourRun extends Store {
   }
 
   async #record(step: Step, code: number, value?: unknown): Promise<void> {
-    if (step.cleansUp) await this.#deleteObjects();
+    if (step.cleansUp && code === step.expect) await this.#deleteObjects();
     const kept = step.keepsVersion ? (value as ApiObject | undefined)?.metadata?.resourceVersion : undefined;
     const codes = [...this.progress.codes.slice(0, this.tour.steps.indexOf(step)), code];
     this.#keep({ codes, version: kept ?? this.progress.version, uid: await this.#uid() });
@@ -152,6 +176,8 @@ export class TourRun extends Store {
   }
 
   async #deleteObjects(): Promise<void> {
+    // It would make them again.
+    if (this.hasController) this.own.run?.stop();
     for (const path of await this.leftovers()) {
       const release = toWire({ method: "PATCH", path, headers: {}, body: "metadata: {finalizers: null}" });
       await this.fetch(release.path, initOf(release));

@@ -216,7 +216,8 @@ test("a link that is damaged, newer or too large is refused with the reason", as
   const links = [
     [pack(JSON.stringify({ snapshot: {}, request })).slice(0, -12), "damaged or was cut short"],
     [pack(JSON.stringify({ snapshot: {}, request: { ...request, method: "GET; id" } })), "damaged or was cut short"],
-    ["#share=2.AAAA", "format version 2"],
+    ["#share=3.AAAA", "format version 3"],
+    [pack(JSON.stringify({ snapshot: {}, code: 7 })).replace("=1.", "=2."), "damaged or was cut short"],
     [pack(" ".repeat(40 << 20)), "more than the limit of 8 MiB"],
     [`#share=1.${"A".repeat(70_000)}`, "longer than the limit of 65,536 characters"],
   ];

@@ -21,9 +21,9 @@ export function testTours(user) {
   test("each tour runs to its end, with the answers that it expects, and can be started again", async () => {
     await user.go("#/");
     const links = await main.locator("a.card").evaluateAll((cards) => cards.map((card) => card.hash));
-    assert.equal(links.length, 8);
-    // terminal.test.mjs runs that one.
-    for (const link of links.filter((link) => link !== "#/tours/kubectl")) {
+    assert.equal(links.length, 9);
+    // terminal.test.mjs and own-controller.test.mjs run those two.
+    for (const link of links.filter((link) => !/kubectl|controller/.test(link))) {
       await user.go(link);
       await waitsAt(1);
       const steps = await main.locator(".steps > li").count();

@@ -3,6 +3,7 @@
 import { parseBody } from "../formats/text.ts";
 import type { patchTypes } from "../request/draft.ts";
 import conflict from "./conflict.yaml";
+import controller from "./controller.yaml";
 import finalizers from "./finalizers.yaml";
 import kubectl from "./kubectl.yaml";
 import operator from "./operator.yaml";
@@ -20,6 +21,11 @@ export interface Step {
   request?: string;
   /** In place of a request, a script for the terminal. `expect` is then its exit status. */
   command?: string;
+  /** In place of a request, the name of an example in reconcile/examples.yaml to start. `expect` is then 0. */
+  controller?: string;
+  /** While the reader's controller runs, the request waits until a GET of its path is answered with this text. */
+  awaits?: string;
+  stopsController?: boolean;
   patch?: keyof typeof patchTypes;
   body?: string;
   /** The part of the body that the reader may write instead. */
@@ -44,6 +50,6 @@ export interface Tour {
   steps: Step[];
 }
 
-export const tours = [kubectl, operator, patches, conflict, finalizers, watch, rollout, policy].map(
+export const tours = [kubectl, operator, patches, conflict, finalizers, watch, rollout, policy, controller].map(
   (text) => parseBody(text) as Tour,
 );

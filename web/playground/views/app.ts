@@ -2,7 +2,7 @@
 
 import { html, nothing } from "lit";
 import { keyed } from "lit/directives/keyed.js";
-import { catalog, dock, route, session, tourRuns, workbench } from "../state/app.ts";
+import { catalog, dock, ownController, route, session, tourRuns, workbench } from "../state/app.ts";
 import { linkTo } from "../state/route.ts";
 import "./console.ts";
 import { dockView, toggleTerminal } from "./dock.ts";
@@ -23,6 +23,7 @@ import { View } from "./view.ts";
 /** These pages' elements are defined when they are first shown, which keeps the first paint small. */
 const lateScripts = new Map<string, () => Promise<unknown>>([
   ["tours", () => import("./tour-page.ts")],
+  ["controller", () => import("./own-controller-page.ts")],
   ["kinds", () => import("./kind-page.ts")],
 ]);
 
@@ -35,7 +36,7 @@ class App extends View {
   #view = "";
   #failedScripts = new Set<string>();
 
-  protected override stores = () => [session, route, catalog, workbench, dock];
+  protected override stores = () => [session, route, catalog, workbench, dock, ownController];
 
   override connectedCallback(): void {
     super.connectedCallback();
@@ -119,6 +120,7 @@ class App extends View {
     if (run) return [run.tour.title, keyed(run, html`<kp-tour-page .run=${run}></kp-tour-page>`)];
     if (section === "import") return ["Import manifests", html`<kp-import-page></kp-import-page>`];
     if (section === "cluster") return ["Cluster", html`<kp-cluster-page></kp-cluster-page>`];
+    if (section === "controller") return ["Your controller", html`<kp-own-controller-page></kp-own-controller-page>`];
     if (!section) return ["", homePage()];
     const wanted = route.kind;
     const kind = wanted && catalog.find(wanted.apiVersion, wanted.name);
@@ -150,6 +152,7 @@ class App extends View {
         <button class="search-button" aria-label="Search kinds and fields" aria-keyshortcuts="/ Control+K Meta+K" @click=${openSearch}>
           ${icon("search")}<span>Search kinds and fields</span><kbd>/</kbd>
         </button>
+        ${ownController.run?.active ? html`<a class="button own-running" href=${linkTo("controller")} aria-label="Controller running" title="Your controller is running">${icon("loop")}<span>Controller running</span></a>` : nothing}
         ${engineState()}
         <button class="button toggles-dock" aria-expanded=${dock.open} aria-keyshortcuts="Control+\`" title="Ctrl+\`" @click=${toggleTerminal}>${icon("terminal")}Terminal</button>
         <button class="button share" aria-label="Share" @click=${openShare}>${icon("share")}<span>Share</span></button>

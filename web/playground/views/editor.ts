@@ -1,5 +1,6 @@
 // The editor as an element. It is a plain text area until CodeMirror has loaded, and stays one if that fails.
 
+import type { Language } from "@codemirror/language";
 import { html, type PropertyValues } from "lit";
 import type { Field } from "../api/schema.ts";
 import type { Editor } from "../editor/editor.ts";
@@ -14,6 +15,7 @@ class EditorElement extends View {
   declare label: string;
   declare hint: string;
   declare schema: Field | undefined;
+  declare language: Language | undefined;
   #editor: Editor | undefined;
 
   #edited = (text: string) => {
@@ -29,6 +31,7 @@ class EditorElement extends View {
       label: this.label,
       hint: this.hint,
       text: this.value,
+      language: this.language,
       schema: () => this.schema,
       edited: this.#edited,
       send: () => this.dispatchEvent(new Event("send")),

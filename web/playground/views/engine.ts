@@ -3,7 +3,7 @@
 import { html, nothing } from "lit";
 import { discardStoredData, storedData } from "../../hosts/playground.ts";
 import { messageOf } from "../api/client.ts";
-import { session, start } from "../state/app.ts";
+import { ownController, route, session, start } from "../state/app.ts";
 import { confirmed, openDialog } from "./dialog.ts";
 import { download, notice } from "./parts.ts";
 
@@ -48,7 +48,8 @@ export function engineNotice() {
   }
   if (session.link) {
     const text = html`<strong>This is a copy from a share link.</strong> Your own cluster is untouched, and changes here are not kept.`;
-    return notice("info", text, leave);
+    const code = html` It has a controller, which is not running. <a href="#/controller">Read its code</a>.`;
+    return notice("info", [text, ownController.foreign && route.segments[0] !== "controller" ? code : nothing], leave);
   }
   const fallback = session.cluster?.fallback;
   if (!fallback) return nothing;

@@ -4,7 +4,7 @@ import { html } from "lit";
 import { until } from "lit/directives/until.js";
 import { messageOf, readJson, succeeded } from "../api/client.ts";
 import { packShare } from "../formats/share.ts";
-import { session, workbench } from "../state/app.ts";
+import { ownController, session, workbench } from "../state/app.ts";
 import { openDialog } from "./dialog.ts";
 import { copyButton, download, loading, notice } from "./parts.ts";
 
@@ -15,7 +15,14 @@ export async function downloadSnapshot(): Promise<void> {
 async function linkOrFile() {
   const snapshot = await readJson(session.fetch("/_kubepen/snapshot"));
   const { mode } = await readJson<{ mode: string }>(session.fetch("/_kubepen/controllers"));
-  const fragment = await packShare({ snapshot, request: workbench.draft, page: location.hash, controllers: mode });
+  const code = ownController.code || undefined;
+  const fragment = await packShare({
+    snapshot,
+    request: workbench.draft,
+    page: location.hash,
+    controllers: mode,
+    code,
+  });
   if (!fragment) {
     const save = () => download("kubepen-snapshot.json", new Blob([JSON.stringify(snapshot)]));
     const text =
@@ -37,7 +44,7 @@ export function openShare(): void {
     "Share",
     html`<div class="sheet">
       <h2>Share this cluster</h2>
-      <p class="prose">The link itself holds your objects, Secrets too, and the open request. Nothing is uploaded. Whoever opens it gets a private copy, and their own cluster is untouched.</p>
+      <p class="prose">The link itself holds your objects, Secrets too, ${ownController.code ? "your controller's code, " : ""}and the open request. Nothing is uploaded. Whoever opens it gets a private copy, and their own cluster is untouched.</p>
       ${until(content, loading("Packing the cluster…"))}
       <div class="row end"><button class="button" value="">Done</button></div>
     </div>`,

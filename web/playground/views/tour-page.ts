@@ -1,4 +1,4 @@
-// A tour: steps that each send one request through the console, or run a command in the terminal.
+// A tour: steps that each send one request through the console, run a command in the terminal, or start a controller.
 
 import { html, nothing } from "lit";
 import { addressOf } from "../api/paths.ts";
@@ -21,12 +21,14 @@ function objectAt(path: string) {
 
 class TourPage extends View {
   declare run: TourRun;
+  lacksEditor = false;
   #shown = 0;
 
   protected override stores = () => [catalog, controllers, workbench, this.run];
 
   protected override firstUpdated(): void {
     this.run.check();
+    if (this.run.hasController) import("./own-controller.ts").catch(() => this.set({ lacksEditor: true }));
     if (this.run.tour.workloads) controllers.follow(this.signal);
   }
 
@@ -37,7 +39,8 @@ class TourPage extends View {
     const next = this.querySelector<HTMLElement>(".current .primary, .finish a");
     // The keyboard follows the tour, so that Enter alone walks through it.
     if (this.contains(document.activeElement)) next?.focus({ preventScroll: true });
-    next?.scrollIntoView({ block: "nearest" });
+    // By the next frame, a controller's editor and log have taken their room above it.
+    requestAnimationFrame(() => next?.scrollIntoView({ block: "nearest" }));
   }
 
   async #startOver(): Promise<void> {
@@ -64,7 +67,7 @@ class TourPage extends View {
     const otherwise = step.otherwise ?? `${causes} is not as the tour left it, or an earlier run is in the way.`;
     const failed = run.progress.codes[index] !== undefined;
     return html`${prose(step.text)}
-      ${step.command ? codeBlock("The step's commands", step.command.trimEnd(), false) : html`<p class="endpoint">${methodBadge(method)}<code>${path}</code></p>`}
+      ${step.command ? codeBlock("The step's commands", step.command.trimEnd(), false) : step.controller ? nothing : html`<p class="endpoint">${methodBadge(method)}<code>${path}</code></p>`}
       ${failed ? notice("warning", `This step expects ${step.command ? "the exit status " : ""}${step.expect}. ${otherwise}`, this.#startOverButton()) : nothing}
       ${run.writing === step ? notice("info", "Fill in the empty expression in the console, and press Send. Or run the step, which fills it in for you.") : nothing}
       <div class="row toolbar">
@@ -74,8 +77,8 @@ class TourPage extends View {
       </div>`;
   }
 
-  #seeAnswer({ command }: Step) {
-    if (command || !workbench.exchange) return nothing;
+  #seeAnswer({ command, controller }: Step) {
+    if (command || controller || !workbench.exchange) return nothing;
     return html`<button class="button small narrow-only" @click=${() => workbench.show(true)}>See the answer</button>`;
   }
 
@@ -87,9 +90,10 @@ class TourPage extends View {
     return html`<li class=${state}>
       <span class="number">${state === "done" ? icon("check") : index + 1}</span>
       <div>
-        <div class="row"><h2 class="grow">${step.title}</h2>${code === undefined ? nothing : statusBadge(step.command ? `exit ${code}` : code)}</div>
+        <div class="row"><h2 class="grow">${step.title}</h2>${code === undefined || step.controller ? nothing : statusBadge(step.command ? `exit ${code}` : code)}</div>
         ${state === "current" ? this.#current(step, index) : nothing}
         ${state === "done" ? html`${prose(step.after)}<div class="row toolbar narrow-only" ?hidden=${!latest}>${this.#seeAnswer(step)}</div>` : nothing}
+        ${index === current - 1 && this.run.tour.steps.slice(0, current).some((each) => each.controller) ? html`<kp-own-controller></kp-own-controller>` : nothing}
       </div>
     </li>`;
   }
@@ -106,6 +110,7 @@ class TourPage extends View {
       ${workloads && ["none", "lifecycle"].includes(controllers.mode) ? notice("warning", "This tour needs the simulated workloads, which are off.", turnOn) : nothing}
       ${workloads && kind && !steps[0]?.command ? html`<kp-family .kind=${kind} .target=${target}></kp-family>` : nothing}
       <ol class="steps">${steps.map((step, index) => this.#step(step, index))}</ol>
+      ${this.lacksEditor ? notice("error", "The controller's editor could not be downloaded. Check the connection, and reload.") : nothing}
       ${problem ? notice("error", `${problem} Try it again.`) : nothing}
       ${current && !finished && progress.codes[current] === undefined ? html`<div class="row">${this.#startOverButton()}</div>` : nothing}
       ${
