@@ -31,11 +31,13 @@ export function inside(linesBefore: number, most: typeof limits): void {
   const cut = (text: string) => (text.length > most.lineLength ? `${text.slice(0, most.lineLength)}…` : text);
   const faultOf = (error: unknown): Fault => ({ text: cut(shown(error)), line: lineOf(error) });
 
+  // A test double for the time must not lift the limit.
+  const clock = performance.now.bind(performance);
   let second = 0;
   let lines = 0;
   /** It posts at once, since a loop that never ends would never let a timer do it. */
   function log(tone: "said" | "warning" | "error", entry: () => Fault): void {
-    const now = performance.now();
+    const now = clock();
     if (now - second >= 1000) [second, lines] = [now, 0];
     if (++lines <= most.linesASecond) post({ type: "log", tone, ...entry() });
     else if (lines === most.linesASecond + 1) {

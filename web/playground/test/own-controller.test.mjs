@@ -134,7 +134,7 @@ while (!(await client.get(kind, { namespace: "default", name: "go" }).catch(igno
   assert.deepEqual(await lines("said"), ["written", "run 2 5"]);
 });
 
-test("a kind that is not defined yet is waited for, and an int64 survives an update", async () => {
+test("a kind that is not defined is waited for, also after a reset, and an int64 survives an update", async () => {
   await start(`const kind = { apiVersion: "example.com/v1", kind: "Gauge" };
 controller({ for: kind, async reconcile(key) {
   const gauge = await client.get(kind, key);
@@ -142,11 +142,26 @@ controller({ for: kind, async reconcile(key) {
   await client.update(gauge);
   console.log(gauge.spec);
 } });`);
-  await sees(main, 'Gauge is not being watched: no matches for kind "Gauge"');
-  await user.apply(definition("Gauge", { type: "object", properties: { n: { type: "integer" } } }));
-  const gauge = '{"apiVersion":"example.com/v1","kind":"Gauge","metadata":{"name":"a"},"spec":{"n":9007199254740993}}';
-  await pageFetch(page, "POST", "/apis/example.com/v1/namespaces/default/gauges", gauge);
-  await sees(log, '{"n":9007199254740993}');
+  for (const n of ["9007199254740993", "1"]) {
+    await sees(main, /Gauge is not being watched/);
+    await user.apply(definition("Gauge", { type: "object", properties: { n: { type: "integer" } } }));
+    const gauge = `{"apiVersion":"example.com/v1","kind":"Gauge","metadata":{"name":"a"},"spec":{"n":${n}}}`;
+    await pageFetch(page, "POST", "/apis/example.com/v1/namespaces/default/gauges", gauge);
+    await sees(log, `{"n":${n}}`);
+    await pageFetch(page, "POST", "/_kubepen/reset");
+  }
+  includesAll(await lines("warning"), ['Waiting for Gauge: no matches for kind "Gauge" in version "example.com/v1"']);
+});
+
+test("the manual's example scales a Deployment down", async () => {
+  const manual = await readFile(new URL("../../../docs/own-controller.md", import.meta.url), "utf8");
+  await start(/```js\n(.*?)```/s.exec(manual)[1]);
+  const labels = { app: "web" };
+  const template = { metadata: { labels }, spec: { containers: [{ name: "web", image: "nginx" }] } };
+  const spec = { replicas: 5, selector: { matchLabels: labels }, template };
+  await user.apply({ apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "web" }, spec });
+  const path = "/apis/apps/v1/namespaces/default/deployments/web";
+  await until("it has 3 replicas", async () => (await pageFetch(page, "GET", path)).body.spec.replicas === 3);
 });
 
 test("code that cannot start says why, at its line", async () => {
@@ -164,6 +179,7 @@ test("code that cannot start says why, at its line", async () => {
 });
 
 test("it is accessible and fits, wide and narrow, and the keyboard starts and stops it", async () => {
+  await user.apply(configMap("calls"));
   await reconciling("calls", 'console.warn("careful"); await client.get(kind, key);\nthrow new Error("no");');
   await sees(editor, "Error: no");
   for (const width of [375, 1280]) {

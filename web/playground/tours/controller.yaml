@@ -69,6 +69,7 @@ steps:
     after: “Managers” shows that `site-controller` wrote it. Change the page's HTML in the code and press Restart, if you like.
     request: GET /api/v1/namespaces/default/configmaps/tour-site
     awaits: index.html
+    otherwise: If the controller is not running, press Start above and run the step again.
     expect: 200
   - title: Add a finalizer
     text: The Site now also gets a DNS record, played by a ConfigMap in `kube-public`. No owner reference reaches there, so the controller must clean up itself.

@@ -4,14 +4,13 @@ import { html, nothing } from "lit";
 import { keyed } from "lit/directives/keyed.js";
 import { catalog, dock, ownController, route, session, tourRuns, workbench } from "../state/app.ts";
 import { linkTo } from "../state/route.ts";
+import "./cluster-page.ts";
 import "./console.ts";
 import { dockView, toggleTerminal } from "./dock.ts";
 import { engineNotice, engineState } from "./engine.ts";
 import { bringIn } from "./files.ts";
 import { homePage } from "./home-page.ts";
 import { icon } from "./icons.ts";
-import "./import-page.ts";
-import "./cluster-page.ts";
 import { empty, loading, notice } from "./parts.ts";
 import "./presses.ts";
 import { openSearch } from "./search.ts";
@@ -23,6 +22,7 @@ import { View } from "./view.ts";
 /** These pages' elements are defined when they are first shown, which keeps the first paint small. */
 const lateScripts = new Map<string, () => Promise<unknown>>([
   ["tours", () => import("./tour-page.ts")],
+  ["import", () => import("./import-page.ts")],
   ["controller", () => import("./own-controller-page.ts")],
   ["kinds", () => import("./kind-page.ts")],
 ]);
