@@ -226,7 +226,9 @@ export class Run extends Store {
     const { path, init } = requestFor(call, await this.#find(call), this.#name);
     this.#ending.signal.throwIfAborted();
     const response = await this.#fetch(path, init);
-    this.#write("request", { ...faultIn({ text: `${init.method} ${path.split("?")[0]}` }), code: response.status });
+    const { verb, kind, name = "", namespace, options } = call;
+    const words = [verb, kind, keyText({ name, namespace }), options.subresource];
+    this.#write("request", { ...faultIn({ text: words.filter(Boolean).join(" ") }), code: response.status });
     for (const text of readWarnings(response)) this.#write("warning", faultIn({ text: `Warning: ${text}` }));
     return { code: response.status, text: await response.text() };
   }

@@ -41,6 +41,7 @@ test("the example runs behind other pages, under its own name, and outlasts a st
   assert.equal((await read("hello-loud")).metadata.managedFields[0].manager, "shouter");
   const requests = JSON.stringify((await pageFetch(page, "GET", "/_kubepen/requests")).body);
   assert.match(requests, /"userAgent":"shouter"/);
+  await sees(log, "Reconcile default/hello (ConfigMap hello-loud");
   await user.go("#/cluster");
   await pageFetch(page, "DELETE", `${configMaps}/hello-loud`);
   await copied("LISTED");
@@ -80,6 +81,7 @@ await say(client.list(kind, { watch: true }));
 console.log("<b>end</b>");`,
   );
   await sees(log, "<b>end</b>");
+  includesAll(await lines("request"), ["create ConfigMap default/made", "list ConfigMap"]);
   assert.deepEqual(await lines("said"), [
     '{"a":"2"}',
     "409 Conflict",
@@ -104,6 +106,7 @@ test("an error backs off, a success ends that, and requeueAfter comes back", asy
     "calls",
     "if (runs < 4 || runs === 5) key.a.b;\nreturn { requeueAfter: runs === 4 ? 20 : 3_600_000 };",
   );
+  await sees(log, "Requeue: again in 3600 s.");
   await sees(main.getByRole("list", { name: "Requeues" }), /default\/calls is due at .* \(requeueAfter\)/);
   assert.deepEqual(
     (await lines("note")).filter((line) => line.includes("again")).map((line) => line.replace(": again in", "")),

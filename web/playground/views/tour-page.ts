@@ -39,8 +39,9 @@ class TourPage extends View {
     const next = this.querySelector<HTMLElement>(".current .primary, .finish a");
     // The keyboard follows the tour, so that Enter alone walks through it.
     if (this.contains(document.activeElement)) next?.focus({ preventScroll: true });
+    next?.scrollIntoView({ block: "nearest" });
     // By the next frame, a controller's editor and log have taken their room above it.
-    requestAnimationFrame(() => next?.scrollIntoView({ block: "nearest" }));
+    if (this.run.hasController) requestAnimationFrame(() => next?.scrollIntoView({ block: "nearest" }));
   }
 
   async #startOver(): Promise<void> {
@@ -92,8 +93,8 @@ class TourPage extends View {
       <div>
         <div class="row"><h2 class="grow">${step.title}</h2>${code === undefined || step.controller ? nothing : statusBadge(step.command ? `exit ${code}` : code)}</div>
         ${state === "current" ? this.#current(step, index) : nothing}
-        ${state === "done" ? html`${prose(step.after)}<div class="row toolbar narrow-only" ?hidden=${!latest}>${this.#seeAnswer(step)}</div>` : nothing}
         ${index === current - 1 && this.run.tour.steps.slice(0, current).some((each) => each.controller) ? html`<kp-own-controller></kp-own-controller>` : nothing}
+        ${state === "done" ? html`${prose(step.after)}<div class="row toolbar narrow-only" ?hidden=${!latest}>${this.#seeAnswer(step)}</div>` : nothing}
       </div>
     </li>`;
   }
