@@ -64,6 +64,7 @@ bench: node_modules
 	node web/bench/download.mjs
 	node web/bench/times.mjs
 	node web/bench/terminal.mjs
+	node web/bench/history.mjs
 	go run ./server/bench -kubeconfig '$(REAL)' -start '$(START)'
 	$(MAKE) -o build bench-rollouts bench-envtest
 

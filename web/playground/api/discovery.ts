@@ -72,4 +72,8 @@ export function collectionPath(kind: Kind, namespace = ""): string {
   return `${kind.prefix}${scope}/${kind.plural}`;
 }
 
+/** A kind's resource with its group, as the history names it. The Events of both groups are stored as one. */
+export const resourceOf = ({ plural, group }: Kind) =>
+  group && group !== "events.k8s.io" ? `${plural}.${group}` : plural;
+
 export const prefixOf = (path: string) => /^\/(?:api|apis\/[\w.-]+)\/\w+(?=\/)/.exec(path)?.[0];

@@ -10,15 +10,21 @@ export interface Row {
   object: { metadata: Metadata };
 }
 
-interface Table extends Page {
-  columnDefinitions: { name: string; description?: string; priority?: number }[] | null;
+export interface Column {
+  name: string;
+  description?: string;
+  priority?: number;
+}
+
+export interface Table extends Page {
+  columnDefinitions: Column[] | null;
   rows: Row[] | null;
 }
 
 const keyOf = ({ object: { metadata } }: Row) => `${metadata.namespace ?? ""} ${metadata.name}`;
 
 export class LiveTable extends Store {
-  columns: NonNullable<Table["columnDefinitions"]> = [];
+  columns: Column[] = [];
   loaded = false;
   error = "";
   #rows = new Map<string, Row>();

@@ -44,7 +44,11 @@ test("5,000 objects arrive live, and can be paged, filtered and listed", async (
   await counts(main.getByRole("row"), 2);
 
   await main.getByRole("link", { name: "Timeline" }).click();
-  await sees(main, "The latest 200 of");
+  await user.press("Show earlier changes");
+  await counts(main.locator(".timeline > li"), 40);
+  await user.go("#/timeline");
+  await sees(main, "980 more objects");
+  await assertBounded();
   await user.write("GET", configMaps);
   assert.equal(await user.send(), 200);
   assert.match(await user.download("Download all of it"), /item-4999/);

@@ -25,6 +25,7 @@ const lateScripts = new Map<string, () => Promise<unknown>>([
   ["import", () => import("./import-page.ts")],
   ["controller", () => import("./own-controller-page.ts")],
   ["kinds", () => import("./kind-page.ts")],
+  ["timeline", () => import("../past/page.ts")],
 ]);
 
 const holdsFiles = (event: DragEvent) => event.dataTransfer?.types.includes("Files") ?? false;
@@ -121,6 +122,7 @@ class App extends View {
     if (section === "import") return ["Import manifests", html`<kp-import-page></kp-import-page>`];
     if (section === "cluster") return ["Cluster", html`<kp-cluster-page></kp-cluster-page>`];
     if (section === "controller") return ["Your controller", html`<kp-own-controller-page></kp-own-controller-page>`];
+    if (section === "timeline") return ["Timeline", html`<kp-timeline-page></kp-timeline-page>`];
     if (!section) return ["", homePage()];
     const wanted = route.kind;
     const kind = wanted && catalog.find(wanted.apiVersion, wanted.name);

@@ -68,7 +68,7 @@ class ClusterPage extends View {
   };
 
   #reset = async () => {
-    const consequence = `Every object that you made is deleted, ${reach()}. Download a snapshot first if you may want them.`;
+    const consequence = `Every object that you made is deleted, ${reach()}. So is the timeline. Download a snapshot first if you may want them.`;
     if (!(await confirmed("Reset the cluster?", consequence, "Reset"))) return nothing;
     await session.reset();
     return notice("success", "The cluster is as new.");

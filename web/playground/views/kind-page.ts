@@ -2,33 +2,32 @@
 
 import { html, nothing } from "lit";
 import { keyed } from "lit/directives/keyed.js";
-import { canWatch, type Kind } from "../api/discovery.ts";
+import { canWatch, type Kind, resourceOf } from "../api/discovery.ts";
+import "../past/versions.ts";
 import { catalog, route, session } from "../state/app.ts";
+import { LiveObjects } from "../state/objects.ts";
 import { kindLink } from "../state/route.ts";
-import { Timeline } from "../state/timeline.ts";
 import "./object-page.ts";
 import "./objects.ts";
 import { empty, loading } from "./parts.ts";
 import "./reference.ts";
-import "./timeline.ts";
 import { tryButton } from "./try.ts";
 import { View } from "./view.ts";
 
 class KindPage extends View {
   static override properties = { kind: {} };
   declare kind: Kind;
-  /** It records on every tab, so that what was tried from the reference can be looked at afterwards. */
-  #timeline: Timeline | undefined;
+  #live: LiveObjects | undefined;
 
-  protected override stores = () => [route, catalog, this.#timeline];
+  protected override stores = () => [route, catalog, this.#live];
 
   protected override willUpdate(): void {
-    if (canWatch(this.kind)) this.#timeline ??= Timeline.of(session.fetch, this.signal, this.kind);
+    if (canWatch(this.kind)) this.#live ??= new LiveObjects(session.fetch, this.signal, this.kind);
   }
 
   #tab(tab: string, rest: string[]) {
     const { kind } = this;
-    const timeline = this.#timeline;
+    const live = this.#live;
     if (tab === "reference") return html`<kp-reference .kind=${kind}></kp-reference>`;
     if (!kind.verbs.includes("list")) {
       return empty("This kind is never stored", "The server only answers it. Try it from the reference.");
@@ -37,15 +36,15 @@ class KindPage extends View {
       const target = { name: rest.at(-1), namespace: rest.at(-2) };
       return keyed(
         rest.join("/"),
-        html`<kp-object-page .kind=${kind} .target=${target} .timeline=${timeline}></kp-object-page>`,
+        html`<kp-object-page .kind=${kind} .target=${target} .live=${live}></kp-object-page>`,
       );
     }
     if (tab === "objects") return html`<kp-objects .kind=${kind}></kp-objects>`;
-    if (!timeline) return empty("This kind cannot be watched", "List it from the reference instead.");
-    if (!timeline.loaded && !timeline.error) return loading("Waiting for the cluster…");
-    const next = `Each change to a ${kind.name}, from this tab or another, appears here with its diff.`;
-    return html`<kp-timeline .timeline=${timeline}></kp-timeline>
-      ${timeline.total ? nothing : empty("Watching. Nothing has happened yet", next, tryButton(kind, "post", `Create a ${kind.name}`))}`;
+    if (!live) return empty("This kind cannot be watched", "List it from the reference instead.");
+    if (!live.updates && !live.error) return loading("Waiting for the cluster…");
+    const next = `Each change to a ${kind.name}, from this tab or another, appears here with its diff and its cause.`;
+    const none = empty("Nothing has happened yet", next, tryButton(kind, "post", `Create a ${kind.name}`));
+    return html`<kp-versions .filter=${{ resource: resourceOf(kind) }} .stamp=${live.updates} .none=${none}></kp-versions>`;
   }
 
   protected override render() {
@@ -66,7 +65,7 @@ class KindPage extends View {
         ${otherVersions.map((other) => html`<a class="tag" href=${kindLink(other)}>also in ${other.version}</a>`)}
       </div>
       <nav class="tabs" aria-label="Views of this kind">
-        ${link("reference", "Reference")}${link("objects", "Objects", this.#timeline?.objects.size)}${link("timeline", "Timeline", this.#timeline?.total)}
+        ${link("reference", "Reference")}${link("objects", "Objects", this.#live?.objects.size)}${link("timeline", "Timeline")}
       </nav>
       ${this.#tab(tab, rest)}`;
   }

@@ -1,14 +1,15 @@
-// One object as it is now: its relatives, a Pod's log, its fields and their managers.
+// One object as it is now: its relatives, a Pod's log, its fields and their managers; and its versions.
 
 import { html, nothing } from "lit";
 import { guard } from "lit/directives/guard.js";
 import type { ApiObject } from "../api/client.ts";
-import type { Kind } from "../api/discovery.ts";
+import { type Kind, resourceOf } from "../api/discovery.ts";
 import { withoutManagedFields } from "../formats/text.ts";
+import "../past/versions.ts";
 import type { Target } from "../request/ready.ts";
 import { catalog } from "../state/app.ts";
+import type { LiveObjects } from "../state/objects.ts";
 import { kindLink } from "../state/route.ts";
-import type { Timeline } from "../state/timeline.ts";
 import "./family.ts";
 import { managersTable } from "./managers.ts";
 import { choices, codeBlock, empty, loading, notice, textOf } from "./parts.ts";
@@ -19,12 +20,12 @@ class ObjectPage extends View {
   static override properties = { kind: {} };
   declare kind: Kind;
   declare target: Target;
-  declare timeline: Timeline | undefined;
+  declare live: LiveObjects | undefined;
   view = "YAML";
   /** The log's view is a script of its own, which only a Pod's page loads. */
   logScript = "wanted";
 
-  protected override stores = () => [catalog, this.timeline];
+  protected override stores = () => [catalog, this.live];
 
   #log(pod: ApiObject) {
     if (this.logScript === "loaded") return html`<kp-log .pod=${pod}></kp-log>`;
@@ -38,18 +39,27 @@ class ObjectPage extends View {
   }
 
   protected override render() {
-    const { kind, target, timeline } = this;
-    if (!timeline)
+    const { kind, target, live } = this;
+    if (!live)
       return empty(
         "This kind cannot be watched",
         "Read the object in the console.",
         tryButton(kind, "get", "Read", target),
       );
-    if (timeline.error) return notice("error", `The object is not current: ${timeline.error} Trying again…`);
-    if (!timeline.loaded) return loading("Waiting for the cluster…");
-    const object = [...timeline.objects.values()].find(
+    if (live.error) return notice("error", `The object is not current: ${live.error} Trying again…`);
+    if (!live.updates) return loading("Waiting for the cluster…");
+    const object = [...live.objects.values()].find(
       ({ metadata }) => metadata.name === target.name && metadata.namespace === target.namespace,
     );
+    const filter = { resource: resourceOf(kind), namespace: target.namespace ?? "", name: target.name };
+    const none = html`<p class="hint">The history has no change to it.</p>`;
+    return html`${this.#present(object)}
+      <h3>Versions</h3>
+      <kp-versions .filter=${filter} .stamp=${object?.metadata.resourceVersion ?? ""} .none=${none}></kp-versions>`;
+  }
+
+  #present(object: ApiObject | undefined) {
+    const { kind, target } = this;
     if (!object) {
       const back = html`<a class="button" href=${kindLink(kind, "objects")}>See all ${kind.plural}</a>`;
       return empty(

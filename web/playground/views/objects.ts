@@ -1,19 +1,18 @@
 // A live table of a kind's objects, one page at a time.
 
 import { html, nothing } from "lit";
+import type { Metadata } from "../api/client.ts";
 import type { Kind } from "../api/discovery.ts";
 import { counted } from "../formats/text.ts";
 import { catalog, session } from "../state/app.ts";
 import { objectLink } from "../state/route.ts";
 import { LiveTable, type Row } from "../state/table.ts";
 import { empty, loading, notice } from "./parts.ts";
+import { cellText, objectsTable } from "./table.ts";
 import { tryButton } from "./try.ts";
 import { inputValue, View } from "./view.ts";
 
 const pageSize = 50;
-
-const cellText = (cell: unknown) =>
-  cell === null ? "" : typeof cell === "object" ? JSON.stringify(cell) : String(cell);
 
 class Objects extends View {
   static override properties = { kind: {} };
@@ -41,24 +40,8 @@ class Objects extends View {
   }
 
   #rows({ columns }: LiveTable, rows: Row[]) {
-    // Most tables start with the name. The name is the link, so it is always shown, and once.
-    const shown = [...columns.entries()].filter(
-      ([, { name, priority }]) => name !== "Name" && (this.wide || !priority),
-    );
-    const { kind } = this;
-    return html`<div class="scroller" tabindex="0" role="group" aria-label="Objects"><table class="table">
-      <thead><tr>
-        <th>Name</th>${kind.namespaced ? html`<th>Namespace</th>` : nothing}
-        ${shown.map(([, { name, description }]) => html`<th title=${description ?? nothing}>${name}</th>`)}
-      </tr></thead>
-      <tbody>${rows.map(
-        ({ cells, object: { metadata } }) => html`<tr>
-          <td><a href=${objectLink(kind, metadata)}>${metadata.name}</a></td>
-          ${kind.namespaced ? html`<td>${metadata.namespace}</td>` : nothing}
-          ${shown.map(([index]) => html`<td>${cellText(cells[index] ?? null)}</td>`)}
-        </tr>`,
-      )}</tbody>
-    </table></div>`;
+    const link = (metadata: Metadata) => html`<a href=${objectLink(this.kind, metadata)}>${metadata.name}</a>`;
+    return objectsTable("Objects", columns, rows, link, this.wide);
   }
 
   protected override render() {

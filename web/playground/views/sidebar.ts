@@ -45,7 +45,7 @@ class Sidebar extends View {
       (a, b) => Number(catalog.isDefined(b)) - Number(catalog.isDefined(a)),
     );
     return html`<nav class="sidebar" aria-label="Pages and kinds">
-      ${page("", "home", "Start and tours")}${page("import", "upload", "Import manifests")}${page("controller", "loop", "Your controller")}${page("cluster", "cluster", "Cluster")}
+      ${page("", "home", "Start and tours")}${page("import", "upload", "Import manifests")}${page("timeline", "clock", "Timeline")}${page("controller", "loop", "Your controller")}${page("cluster", "cluster", "Cluster")}
       <hr>
       ${catalog.error ? notice("error", `The list of kinds may be out of date: ${catalog.error} Reload if this stays.`) : nothing}
       ${groups.length ? nothing : loading("Loading the kinds…")}

@@ -1,15 +1,17 @@
-// The events of a watch, newest first, each with its diff.
+// The events of a watch or the changes in the history, newest first, each with its diff.
 
 import { html, nothing } from "lit";
 import { guard } from "lit/directives/guard.js";
 import { repeat } from "lit/directives/repeat.js";
 import { diffObjects } from "../../answers/diff.ts";
 import { withoutManagedFields } from "../formats/text.ts";
-import type { Moment, Timeline } from "../state/timeline.ts";
-import { codeBlock, diffBlock, notice, textOf } from "./parts.ts";
+import type { Moment } from "../state/timeline.ts";
+import { codeBlock, diffBlock, textOf } from "./parts.ts";
 import { View } from "./view.ts";
 
 const tones = { ADDED: "added", MODIFIED: "changed", DELETED: "removed", ERROR: "removed", BOOKMARK: "" };
+
+export const eventBadge = (type: Moment["type"]) => html`<span class="method ${tones[type]}">${type}</span>`;
 
 function gist({ type, before, object }: Moment): string {
   if (type === "ERROR") return `${object.code} ${object.message}`;
@@ -29,17 +31,21 @@ function detail({ type, before, object }: Moment) {
 }
 
 class TimelineView extends View {
-  static override properties = { timeline: {} };
-  declare timeline: Timeline;
+  static override properties = { moments: {} };
+  declare moments: Moment[];
+  /** Whether all are of one object, whose name then need not be repeated. */
+  declare ofOneObject: boolean;
+  /** The revision to open in place of the newest. */
+  declare opened: number | undefined;
   /** The user's choices. The newest event is open unless the user says otherwise. */
   #open = new WeakMap<Moment, boolean>();
 
-  protected override stores = () => [this.timeline];
-
   #moment(moment: Moment, newest: boolean) {
-    const { type, at, object } = moment;
+    const { type, at, object, by, why } = moment;
     const { name, namespace, resourceVersion } = object.metadata ?? {};
-    const open = this.#open.get(moment) ?? (newest && type === "MODIFIED");
+    const version = moment.revision ?? resourceVersion;
+    const open =
+      this.#open.get(moment) ?? (this.opened ? moment.revision === this.opened : newest && type === "MODIFIED");
     const toggle = (event: Event) => {
       event.preventDefault();
       this.#open.set(moment, !open);
@@ -49,24 +55,21 @@ class TimelineView extends View {
       [open],
       () => html`<li><details .open=${open}>
         <summary @click=${toggle}>
-          <span class="method ${tones[type]}">${type}</span>
-          <span class="subject"><strong>${[namespace, name].filter(Boolean).join("/")}</strong> <span>${gist(moment)}</span></span>
-          <small>${resourceVersion ? `version ${resourceVersion} · ` : ""}${at.toTimeString().slice(0, 8)}</small>
+          ${eventBadge(type)}
+          <span class="subject">${this.ofOneObject ? nothing : html`<strong>${[namespace, name].filter(Boolean).join("/")}</strong>`} <span>${gist(moment)}</span></span>
+          <small>${[by, version && `version ${version}`, at.toTimeString().slice(0, 8)].filter(Boolean).join(" · ")}</small>
         </summary>
-        ${open ? detail(moment) : nothing}
+        ${open ? [why, detail(moment)] : nothing}
       </details></li>`,
     );
   }
 
   protected override render() {
-    const { moments, total, error } = this.timeline;
-    return html`${error ? notice("warning", error) : nothing}
-      <ol class="timeline">${repeat(
-        moments,
-        (moment) => moment,
-        (moment, index) => this.#moment(moment, index === 0),
-      )}</ol>
-      ${total > moments.length ? html`<p class="hint">The latest ${moments.length} of ${total.toLocaleString("en")} events.</p>` : nothing}`;
+    return html`<ol class="timeline">${repeat(
+      this.moments,
+      (moment) => moment,
+      (moment, index) => this.#moment(moment, index === 0),
+    )}</ol>`;
   }
 }
 

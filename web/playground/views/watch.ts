@@ -1,11 +1,28 @@
 // The watch that stays open at the foot of the console.
 
-import { html } from "lit";
+import { html, nothing } from "lit";
 import { pathnameOf } from "../request/draft.ts";
 import { workbench } from "../state/app.ts";
+import type { Timeline } from "../state/timeline.ts";
 import type { Watch } from "../state/watch.ts";
 import { icon } from "./icons.ts";
+import { notice } from "./parts.ts";
 import "./timeline.ts";
+import { View } from "./view.ts";
+
+class WatchEvents extends View {
+  static override properties = { timeline: {} };
+  declare timeline: Timeline;
+
+  protected override stores = () => [this.timeline];
+
+  protected override render() {
+    const { moments, total, error } = this.timeline;
+    return html`${error ? notice("warning", error) : nothing}
+      <kp-timeline .moments=${moments}></kp-timeline>
+      ${total > moments.length ? html`<p class="hint">The latest ${moments.length} of ${total.toLocaleString("en")} events.</p>` : nothing}`;
+  }
+}
 
 export function watchPanel(watch: Watch) {
   const { open, expired, wire, timeline } = watch;
@@ -17,6 +34,8 @@ export function watchPanel(watch: Watch) {
       <button class="button small" @click=${toggle}>${open ? "Stop" : expired ? "Start again" : "Resume"}</button>
       <button class="button small quiet" aria-label="Close the watch" @click=${() => workbench.closeWatch()}>${icon("close")}</button>
     </div>
-    <kp-timeline .timeline=${timeline}></kp-timeline>
+    <kp-watch-events .timeline=${timeline}></kp-watch-events>
   </section>`;
 }
+
+customElements.define("kp-watch-events", WatchEvents);
