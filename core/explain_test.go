@@ -104,7 +104,7 @@ func TestExplanationsTellEachStage(t *testing.T) {
 			"Pod default/running is removed", "the write to eviction means for the Pod", "EvictionByEvictionAPI",
 		}},
 		"an allocation": {"POST", "/api/v1/namespaces/default/services", `{"metadata":{"name":"a"},"spec":{"ports":[{"port":80}]}}`, nil, []string{
-			"Allocation", "+ spec.clusterIP", "Other writes", "IPAddress",
+			"Preparation", "+ spec.clusterIP", "Other writes", "IPAddress",
 		}},
 		"a held deletion": {"DELETE", configMapsPath + "/held", "", nil, []string{"these finalizers are taken off: example.com/hold", "+ metadata.deletionTimestamp"}},
 		"a read by a rule": {"GET", defaultPodsPath, "", reader, []string{

@@ -44,6 +44,11 @@ type kept struct {
 	isListed bool
 }
 
+func (k *kept) size() int {
+	const needSize = 300
+	return len(k.json) + needSize*len(k.needs)
+}
+
 // Wrap traces the requests that ask for it. It needs their RequestInfo, and comes before authentication.
 func (k *Keeper) Wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -116,9 +121,9 @@ func (e *ending) end(body []byte) {
 func (k *Keeper) keep(latest *kept) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.kept, k.size = append(k.kept, latest), k.size+len(latest.json)
+	k.kept, k.size = append(k.kept, latest), k.size+latest.size()
 	for len(k.kept) > countLimit || k.size > sizeLimit && len(k.kept) > 1 {
-		k.size -= len(k.kept[0].json)
+		k.size -= k.kept[0].size()
 		k.kept[0], k.kept = nil, k.kept[1:]
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 var (
 	identityStage = explain.Stage{Kind: explain.Server, Name: "New object", Message: "The server gives it a uid, the time, and a name if it asks for one."}
-	beginStage    = explain.Stage{Kind: explain.Server, Name: "Allocation", Message: "The kind takes what it needs from the cluster, such as addresses and ports."}
+	beginStage    = explain.Stage{Kind: explain.Server, Name: "Preparation", Message: "The kind takes what it needs from the cluster, such as addresses and ports."}
 	createStage   = explain.Stage{Kind: explain.Server, Name: "Rules of the kind", Message: "The kind sets what a client may not, such as the first status and generation."}
 	updateStage   = explain.Stage{
 		Kind: explain.Server, Name: "Rules of the kind",
