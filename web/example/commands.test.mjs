@@ -100,6 +100,17 @@ test("steps share the cluster, variables, the folder and files, and a reader's e
   assert.equal(await file.getByRole("textbox").isVisible(), false);
 });
 
+test("a block explains its writes and its refused reads, and no other", async () => {
+  const [example] = await show(
+    sh("kubectl create deployment web --image=nginx\nkubectl get deployments\nkubectl get pods --as=dev"),
+  );
+  await runCommands(example);
+  await example.getByText("Why the server answered these requests so").click();
+  const text = await example.locator(".explanation").innerText();
+  assert.match(text, /^POST .*\+ spec\.revisionHistoryLimit: 10.*dev may not list pods/s);
+  assert.doesNotMatch(text, /200 OK/);
+});
+
 test("a mirror serves its folder and nothing beside it, and what the shell lacks is said", async (t) => {
   const other = await serveFiles({ pages, headers: { "access-control-allow-origin": "*" } });
   t.after(other.close);

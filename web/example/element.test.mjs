@@ -32,6 +32,19 @@ async function edit(example, from, to) {
   await editor.fill((await editor.inputValue()).replace(from, to));
 }
 
+test("a live answer has its explanation, which is closed until the reader opens it", async () => {
+  const [example] = await show(
+    element('setup="widgets.yaml"', "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {}"),
+  );
+  await run(example);
+  const explanation = example.getByRole("group", { name: "Why the server answered so" }).last();
+  assert.equal(await example.locator(".explanation").count(), 0);
+  await example.getByText("Why the server answered so").press("Enter");
+  await explanation.locator(".added", { hasText: "+ spec.size: 1" }).waitFor();
+  assert.match(await explanation.innerText(), /Widget w: It is at .*Defaults: .*Widget default\/w is stored/s);
+  assert.deepEqual(await violationsIn(page, example), []);
+});
+
 test("an answer comes with its warnings and with what the server changed", async () => {
   const widget = (spec) => `apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {${spec}}`;
   const [manifests, request] = await show(

@@ -6,6 +6,7 @@ import { headerBytes } from "../hosts/headers.ts";
 import type { Fetch } from "../hosts/manifests.ts";
 import type { Block } from "./block.ts";
 import { isExpected, ordered, parseExactly, parseYAML, shown, toYAML } from "./body.ts";
+import { explanationView } from "./explain.ts";
 import { type Outgoing, outgoing } from "./request.ts";
 import type { Answer, Step } from "./step.ts";
 
@@ -47,6 +48,7 @@ export async function send(connection: Connection, step: Step, block: Block, isR
   const request = outgoing(block, connection.answers);
   const { method, body } = request;
   const headers = Object.fromEntries(Object.entries(request.headers).map(([name, text]) => [name, headerBytes(text)]));
+  headers["kubepen-explain"] = "true";
   stops.get(step)?.abort();
   const stop = new AbortController();
   stops.set(step, stop);
@@ -58,7 +60,9 @@ export async function send(connection: Connection, step: Step, block: Block, isR
   const expected = isExpected(block, code);
   // The fields that were chosen for the expected answer would hide the cause of another.
   const show = expected ? block.show : [];
+  const explanation = response.headers.get("kubepen-explanation");
   const answer: Answer = {
+    explanation: await explanationView(connection.fetch, explanation ? [explanation] : []),
     status: `${code} ${statusTexts[code] ?? response.statusText}`.trim(),
     warnings: readWarnings(response),
     body: "",

@@ -8,6 +8,8 @@ export interface Answer {
   warnings: string[];
   body: string;
   diffs?: { title: string; changes: Change[] }[];
+  /** What follows the diffs of a live answer. */
+  explanation?: Node | string;
   /** The status that the author named, when this is another. */
   expected?: string;
   /** Set when the author's `show` hides fields. A stream has no whole body. */
@@ -26,7 +28,7 @@ export interface Step {
   /** Shows a live answer, or with none goes back to the recorded one. */
   answer(answer?: Answer): void;
   /** Shows these in place of an answer. */
-  show(...nodes: Node[]): void;
+  show(...nodes: (Node | string)[]): void;
   /** Adds to the body of an answer that streams. */
   append(text: string): void;
   /** Says that the answer streams and how to stop it, or with nothing that it has ended. */

@@ -29,7 +29,8 @@ export function partialView({ show, whole }: NonNullable<Answer["partial"]>): HT
 }
 
 /** An answer's status, warnings, body and diffs. `source` says whether it is recorded or live. */
-export function answerView({ status, warnings, body, diffs = [], expected }: Answer, source: string): HTMLElement[] {
+export function answerView(answer: Answer, source: string): (Node | string)[] {
+  const { status, warnings, body, diffs = [], expected, explanation = "" } = answer;
   return [
     make(
       "div",
@@ -52,5 +53,6 @@ export function answerView({ status, warnings, body, diffs = [], expected }: Ans
         ),
       ),
     ),
+    explanation,
   ];
 }

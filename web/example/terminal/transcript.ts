@@ -73,6 +73,11 @@ export class Transcript {
     }
   }
 
+  /** Adds what is offered once the block has ended. */
+  offer(node: Node | string): void {
+    this.#cut.after(node);
+  }
+
   /** There is no exit status when the reader has stopped the block. */
   end(exitCode: number | undefined, button: Node | string): void {
     const { check, exit } = this.#block;

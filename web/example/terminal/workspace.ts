@@ -4,6 +4,7 @@ import { messageOf } from "../../hosts/errors.ts";
 import { newShell } from "../../hosts/terminal/shell.ts";
 import type { Ending, Job, JobOptions, Shell, ShellFile } from "../../hosts/terminal/types.ts";
 import type { Block } from "../block.ts";
+import { explanationView } from "../explain.ts";
 import { make } from "../nodes.ts";
 import type { Connection } from "../send.ts";
 import type { Asker, Outcome, Step } from "../step.ts";
@@ -12,6 +13,9 @@ import { mirrorsOf } from "./mirrors.ts";
 import { playgroundButton } from "./playground.ts";
 import { Transcript } from "./transcript.ts";
 import { TerminalWindow } from "./window.ts";
+
+/** How many of a block's writes and refused reads are explained. */
+const mostExplained = 20;
 
 interface Session extends Connection {
   steps: Step[];
@@ -146,10 +150,14 @@ export class Workspace {
 
     const transcript = new Transcript(step, block, this.#session.signal);
     const changes = this.#changes;
+    const explanations: string[] = [];
     const options: JobOptions = {
       onOutput: (data, stream) => transcript.write(data, stream),
-      onRequest: ({ method }) => {
+      onRequest: async ({ method, status, explanation }) => {
         if (method !== "GET") this.#changes++;
+        const [code, path] = await Promise.all([status, explanation]);
+        const isOfNote = method !== "GET" || code === 401 || code === 403;
+        if (path && isOfNote && explanations.length < mostExplained) explanations.push(path);
       },
     };
     let job: Job | undefined;
@@ -171,6 +179,7 @@ export class Workspace {
         transcript.lacks(command, ending.missing);
         exitCode = ending.exitCode;
       }
+      if (!block.check) transcript.offer(await explanationView(this.#session.fetch, explanations));
     } finally {
       offerStop();
     }

@@ -50,6 +50,15 @@ export function keyAt(node: unknown, offset: number, above: Path = []): Place | 
   return keyAt(value, offset, path);
 }
 
+/** Every field and list item, in the order of the text. */
+export function* everyPlace(node: unknown, above: Path = []): Generator<{ path: Path; from: number }> {
+  for (const { step, from, value } of entriesOf(node)) {
+    const path = [...above, step];
+    yield { path, from };
+    yield* everyPlace(value, path);
+  }
+}
+
 /** Whether a list item is the one that an apply names by its keys, as in `port=80,protocol="TCP"`, or as `="a"`. */
 function hasKeys(item: unknown, keys: string): boolean {
   const pairs = [...keys.matchAll(/(\w*)=("(?:[^"\\]|\\.)*"|[^,]*)/g)].map(([, key, text]) => {

@@ -31,7 +31,8 @@ export async function begin(fetch: Fetch, draft: Draft, wire: Draft, signal: Abo
   const changes = /^(PUT|PATCH|DELETE)$/.test(method) && addressOf(pathnameOf(path))?.name;
   const before = changes ? await findObject(fetch, pathnameOf(path)) : undefined;
   const start = performance.now();
-  const response = await fetch(path, { ...initOf(wire), signal });
+  const asking = { ...wire, headers: { ...wire.headers, "Kubepen-Explain": "true" } };
+  const response = await fetch(path, { ...initOf(asking), signal });
   return {
     draft,
     wire,

@@ -1,9 +1,11 @@
 // A command's request as the console takes it, and what the console says of where it came from.
 
-import { html, nothing } from "lit";
+import { html, nothing, type PropertyValues } from "lit";
 import type { CommandRequest } from "../../hosts/terminal/types.ts";
+import { Explained } from "../explain/explained.ts";
 import { jsonValue, toJson } from "../formats/text.ts";
 import { type Draft, headerNames } from "../request/draft.ts";
+import { session } from "../state/app.ts";
 import { codeBlock, statusBadge } from "../views/parts.ts";
 import { View } from "../views/view.ts";
 import type { Logged } from "./request-log.ts";
@@ -48,9 +50,16 @@ function differences(request: CommandRequest): string[] {
 class Origin extends View {
   static override properties = { origin: {} };
   declare origin: Logged;
+  #explained: Explained | undefined;
 
-  protected override updated(): void {
-    this.parentElement?.scrollTo(0, 0);
+  protected override stores = () => [this.#explained];
+
+  protected override willUpdate(changed: PropertyValues): void {
+    if (changed.has("origin")) this.#explained = new Explained(session.fetch, this.origin.request.explanation);
+  }
+
+  protected override updated(changed: PropertyValues): void {
+    if (changed.has("origin")) this.parentElement?.scrollTo(0, 0);
   }
 
   protected override render() {
@@ -60,7 +69,8 @@ class Origin extends View {
     const notes = differences(request);
     return html`<div class="row"><span class="hint">Sent by</span><code class="grow" title=${command}>${command}</code>${code ? statusBadge(code) : nothing}</div>
       ${notes.length ? html`<p class="hint">${notes.join(" ")}</p>` : nothing}
-      <details><summary>Its headers</summary>${codeBlock("Headers of the request", headers)}</details>`;
+      <details><summary>Its headers</summary>${codeBlock("Headers of the request", headers)}</details>
+      <details><summary>Why it got its answer</summary>${this.#explained?.view()}</details>`;
   }
 }
 

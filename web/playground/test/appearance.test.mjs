@@ -137,7 +137,7 @@ test("the rollout's picture is whole and in view at each step, and so is each ta
     await user.control("Patch type").selectOption({ label: "Server-side apply" });
     await user.send();
     await user.answer.locator(".tabs").scrollIntoViewIfNeeded();
-    await counts(user.answer.locator(".tabs button"), 5);
+    await counts(user.answer.locator(".tabs button"), 6);
     assert.deepEqual(await cutOff(".answer .tabs button"), []);
     await user.reset();
   }

@@ -5,14 +5,15 @@ import { guard } from "lit/directives/guard.js";
 import { diffObjects } from "../../answers/diff.ts";
 import { headerText } from "../../hosts/headers.ts";
 import { type ApiObject, failureIn } from "../api/client.ts";
+import { Explained } from "../explain/explained.ts";
 import { counted, withoutManagedFields } from "../formats/text.ts";
 import { isWatch, withQuery } from "../request/draft.ts";
 import { type Exchange, objectIn, removesObject } from "../request/exchange.ts";
 import { hasConflict } from "../request/remarks.ts";
-import { catalog, workbench } from "../state/app.ts";
+import { catalog, session, workbench } from "../state/app.ts";
 import { objectLink } from "../state/route.ts";
 import { managersTable } from "./managers.ts";
-import { choices, codeBlock, copyButton, diffBlock, notice, statusBadge, textOf } from "./parts.ts";
+import { choices, codeBlock, copyButton, diffBlock, isShownWhole, notice, statusBadge, textOf } from "./parts.ts";
 import { View } from "./view.ts";
 
 /** The phrases of the codes that the API gives. An answer made in a service worker need not carry one. */
@@ -58,12 +59,17 @@ class Answer extends View {
   static override properties = { exchange: {} };
   declare exchange: Exchange;
   tab = "Body";
+  #explained: Explained | undefined;
 
-  protected override stores = () => [workbench];
+  protected override stores = () => [workbench, this.#explained];
 
   protected override willUpdate(changed: PropertyValues): void {
     // After a patch, what it changed says more than the whole object does.
     if (changed.has("exchange")) this.tab = this.exchange.draft.method === "PATCH" ? "Before and after" : "Body";
+    const { response } = this.exchange;
+    if (changed.has("exchange") && changed.get("exchange")?.response !== response) {
+      this.#explained = new Explained(session.fetch, response.headers.get("Kubepen-Explanation") ?? undefined);
+    }
   }
 
   protected override updated(changed: PropertyValues): void {
@@ -82,7 +88,8 @@ class Answer extends View {
       Object.assign(preferences, changes);
       this.requestUpdate();
     };
-    return guard([value, format, managedFields], () => {
+    const [object, explanation] = [objectIn(this.exchange), this.#explained?.explanation];
+    return guard([value, format, managedFields, explanation], () => {
       const shown = textOf(managedFields ? value : withoutManagedFields(value), format);
       const toggle = () => prefer({ managedFields: !managedFields });
       return html`<div class="row toolbar">
@@ -94,7 +101,11 @@ class Answer extends View {
           }</span>
           ${copyButton(() => shown)}
         </div>
-        ${codeBlock("Body of the answer", shown)}`;
+        ${
+          object && explanation && isShownWhole(shown)
+            ? html`<kp-sourced-body .text=${shown} .object=${object} .explanation=${explanation}></kp-sourced-body>`
+            : codeBlock("Body of the answer", shown)
+        }`;
     });
   }
 
@@ -105,6 +116,7 @@ class Answer extends View {
     const headers = [...response.headers].map(([name, bytes]) => `${name}: ${headerText(bytes)}`).join("\n");
     return {
       Body: () => this.#body(),
+      Why: () => this.#explained?.view(),
       ...(object && sent
         ? { "Sent and stored": () => guard([exchange], () => sentAgainstStored(exchange, object)) }
         : {}),

@@ -69,6 +69,8 @@ export function copyButton(text: () => string, label = "Copy") {
 const mostLines = 1000;
 const mostCharacters = 100_000;
 
+export const isShownWhole = (text: string) => text.length <= mostCharacters && text.split("\n").length <= mostLines;
+
 /** Coloured text. Past what a page can show quickly, the rest is offered as a file. */
 export function codeBlock(label: string, text: string, coloured = true) {
   return guard([text, coloured], () => {
