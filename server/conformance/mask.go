@@ -75,7 +75,7 @@ func (m *masker) list(list []any, key string) []any {
 
 func owner(entry any) []string {
 	var parts []string
-	for _, key := range []string{"manager", "operation", "subresource"} {
+	for _, key := range []string{"manager", "operation", "subresource", "apiVersion"} {
 		part, _ := lookup(entry, []string{key}).(string)
 		parts = append(parts, part)
 	}
