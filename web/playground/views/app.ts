@@ -4,7 +4,6 @@ import { html, nothing } from "lit";
 import { keyed } from "lit/directives/keyed.js";
 import { catalog, dock, ownController, route, session, tourRuns, workbench } from "../state/app.ts";
 import { linkTo } from "../state/route.ts";
-import "./cluster-page.ts";
 import "./console.ts";
 import { dockView, toggleTerminal } from "./dock.ts";
 import { engineNotice, engineState } from "./engine.ts";
@@ -23,6 +22,7 @@ import { View } from "./view.ts";
 const lateScripts = new Map<string, () => Promise<unknown>>([
   ["tours", () => import("./tour-page.ts")],
   ["import", () => import("./import-page.ts")],
+  ["cluster", () => import("./cluster-page.ts")],
   ["controller", () => import("./own-controller-page.ts")],
   ["kinds", () => import("./kind-page.ts")],
   ["timeline", () => import("../past/page.ts")],
