@@ -2,6 +2,7 @@
 
 import type { Fetch } from "../manifests.ts";
 import type { Bytes } from "../protocol.ts";
+import { realm } from "../realm.ts";
 import { shellOf } from "./shell.ts";
 
 export interface RunOptions {
@@ -26,7 +27,7 @@ const outputLimit = 64 << 20;
 const lastCalls = new WeakMap<Fetch, Promise<unknown>>();
 
 function bytesOf(content: unknown, what: string): Bytes {
-  if (typeof content === "string") return new TextEncoder().encode(content);
+  if (typeof content === "string") return new realm.TextEncoder().encode(content);
   if (!ArrayBuffer.isView(content)) throw new TypeError(`${what} must be a string or a Uint8Array.`);
   return new Uint8Array(content.buffer, content.byteOffset, content.byteLength).slice();
 }
@@ -91,4 +92,4 @@ async function execute(fetch: Fetch, script: string, stdin: Bytes, signal?: Abor
   }
 }
 
-const newDecoder = () => new TextDecoder("utf-8", { ignoreBOM: true });
+const newDecoder = () => new realm.TextDecoder("utf-8", { ignoreBOM: true });

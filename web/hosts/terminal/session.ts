@@ -3,7 +3,7 @@
 import { messageOf } from "../errors.ts";
 import type { Fetch } from "../manifests.ts";
 import type { Bytes } from "../protocol.ts";
-import { newAbortController } from "../realm.ts";
+import { newAbortController, realm } from "../realm.ts";
 import type { Message } from "./messages.ts";
 import { carry } from "./requests.ts";
 import { Thread } from "./thread.ts";
@@ -104,9 +104,9 @@ export class Session {
 
   async #edit(id: number, path: string, data: Bytes, signal: AbortSignal): Promise<void> {
     try {
-      const saved = await this.#options.edit?.({ path, text: new TextDecoder().decode(data) }, signal);
+      const saved = await this.#options.edit?.({ path, text: new realm.TextDecoder().decode(data) }, signal);
       if (saved === undefined) throw new Error("nothing was saved");
-      this.thread.send({ type: "edited", id }, new TextEncoder().encode(saved));
+      this.thread.send({ type: "edited", id }, new realm.TextEncoder().encode(saved));
     } catch (error) {
       this.thread.send({ type: "edited", id, error: messageOf(error) });
     }

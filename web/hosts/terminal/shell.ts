@@ -3,6 +3,7 @@
 import { ClosedError } from "../errors.ts";
 import type { Fetch } from "../manifests.ts";
 import type { Bytes } from "../protocol.ts";
+import { realm } from "../realm.ts";
 import type { Message } from "./messages.ts";
 import { Session, type StoppedError } from "./session.ts";
 import { shells } from "./shells.ts";
@@ -14,7 +15,7 @@ const patience = { interruption: 2000, question: 20_000 };
 const interrupted = 130;
 const aborted = 134;
 
-const encode = (text: string) => new TextEncoder().encode(text);
+const encode = (text: string) => new realm.TextEncoder().encode(text);
 
 export function newShell(fetch: Fetch, options: ShellOptions = {}): Shell {
   return new LastingShell(fetch, options);
@@ -142,7 +143,7 @@ class LastingShell implements Shell {
       const [{ status = 0, missing = [], path = "", script = "", inputs = 0 }, unread] = await answer;
       [this.#state, this.#folder] = [script, path];
       const late = keys.slice(inputs).join("").replace(/\r\n?/g, "\n");
-      return { exitCode: status, missing, folder: path, unread: new TextDecoder().decode(unread) + late };
+      return { exitCode: status, missing, folder: path, unread: new realm.TextDecoder().decode(unread) + late };
     } catch (error) {
       if (this.#isClosed) throw new ClosedError();
       const cause = (error as StoppedError).message;
