@@ -27,6 +27,9 @@ func TestExplanationsAddUpAndChangeNoAnswer(t *testing.T) {
 	var sums atomic.Int64
 	t.Cleanup(func() { t.Logf("%d writes were added up and compared with a read", sums.Load()) })
 	files, _ := filepath.Glob("testdata/*/*.jsonl*")
+	if len(files) == 0 {
+		t.Fatal("testdata holds no scenario file")
+	}
 	for _, file := range files {
 		name, _, _ := strings.Cut(filepath.Base(file), ".")
 		t.Run(name, func(t *testing.T) {
