@@ -76,9 +76,11 @@ async function hold() {
   await ran("hold");
 }
 
-/** The row and the text before the cursor there. */
+/** The row and the text before the cursor there. Each drawing replaces the cursor, so one task both finds and reads it. */
 const cursor = () =>
-  typist.frame.locator(".xterm-cursor").evaluate((cursor) => {
+  typist.frame.evaluate((frame) => {
+    const cursor = frame.querySelector(".xterm-cursor");
+    if (!cursor) return undefined;
     const range = new Range();
     range.setStart(cursor.parentElement, 0);
     range.setEndBefore(cursor);
