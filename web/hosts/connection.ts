@@ -1,7 +1,7 @@
 // Turns Requests into the engine's messages, and its messages into Responses.
 
 import { ClosedError, EngineStoppedError } from "./errors.ts";
-import type { Mode } from "./options.ts";
+import type { Settings } from "./options.ts";
 import {
   type Answer,
   Ask,
@@ -15,15 +15,6 @@ import {
 } from "./protocol.ts";
 import { realm } from "./realm.ts";
 import { type WebhookCall, type WebhookCaller, WebhookCalls } from "./webhooks.ts";
-
-/** What the engine needs to start a cluster. */
-export interface Settings {
-  controllers?: Mode;
-  /** The images that have a handler. */
-  images?: string[];
-  seed?: number;
-  clock?: string;
-}
 
 /** A cluster inside an engine. */
 export interface Backend {

@@ -1,10 +1,9 @@
 // What a page and the service worker say to each other outside of fetch.
 
 import type { Fallback } from "./cluster.ts";
-import type { Settings } from "./connection.ts";
 import type { Status } from "./errors.ts";
 import type { ManifestFile } from "./manifests.ts";
-import type { Progress } from "./options.ts";
+import type { Progress, Settings } from "./options.ts";
 
 /** A page's request to be served. It is sent until it is answered, since a stopped worker forgets it. */
 export interface Greeting {

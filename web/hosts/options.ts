@@ -1,6 +1,5 @@
 // The options of createCluster and intercept, and the checks on them.
 
-import type { Settings } from "./connection.ts";
 import type { ImageHandlers } from "./image-handlers.ts";
 import type { Manifests } from "./manifests.ts";
 import type { Webhooks } from "./webhooks.ts";
@@ -40,6 +39,15 @@ export interface InterceptOptions extends Omit<ClusterOptions, "imageHandlers"> 
   origin?: string;
   /** Also answer watches that the page opens as WebSockets. This replaces the page's `WebSocket` until `close()`. */
   webSockets?: boolean;
+}
+
+/** What the engine needs to start a cluster. */
+export interface Settings {
+  controllers?: Mode;
+  /** The images that have a handler. */
+  images?: string[];
+  seed?: number;
+  clock?: string;
 }
 
 export function settingsOf({ controllers, seed, clock }: ClusterOptions): Settings {
