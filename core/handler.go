@@ -12,8 +12,8 @@ import (
 	"github.com/kubepen/kubepen/core/internal/faults"
 	"github.com/kubepen/kubepen/core/internal/history"
 	"github.com/kubepen/kubepen/core/internal/identity"
+	"github.com/kubepen/kubepen/core/internal/importexport"
 	"github.com/kubepen/kubepen/core/internal/limits"
-	"github.com/kubepen/kubepen/core/internal/manifests"
 	"github.com/kubepen/kubepen/core/internal/metrics"
 	"github.com/kubepen/kubepen/core/internal/openapi"
 	"github.com/kubepen/kubepen/core/internal/overfetch"
@@ -36,7 +36,7 @@ func newHandler(options Options, state *store.Store, manager *controllers.Manage
 	keeper.AddRoutes(others)
 	others.Handle("GET /metrics", counts)
 	others.HandleFunc("/_kubepen/", control.NotFound)
-	others.Handle("/_kubepen/manifests", manifests.Handler)
+	others.Handle("/_kubepen/manifests", importexport.Handler)
 	others.Handle("/_kubepen/snapshot", snapshot.Handler)
 	others.Handle("/_kubepen/reset", snapshot.Reset)
 	history.AddRoutes(others)
@@ -57,5 +57,5 @@ func newHandler(options Options, state *store.Store, manager *controllers.Manage
 	})
 	// The request log is the first to decode a body, so the limits come before it.
 	measured := limits.CheckBodies(resource.BodyLimit, api.Fail, requests.Wrap(identity.Authorize(counts.Wrap(injector.Wrap(history.Attribute(route))))))
-	return overfetch.Wrap(api.Frame(api.Prepare(keeper.Wrap(identity.Authenticate(measured)))))
+	return overfetch.Wrap(api.SetHeadersAndRecover(api.Prepare(keeper.Wrap(identity.Authenticate(measured)))))
 }

@@ -68,8 +68,8 @@ func prepared(ctx context.Context, info *request.RequestInfo, answer http.Header
 	return warning.WithWarningRecorder(ctx, &warnings{header: answer})
 }
 
-// Frame sets the headers that every answer to a client has, and answers a panic with a Status.
-func Frame(next http.Handler) http.Handler {
+// SetHeadersAndRecover sets the headers that every answer to a client has, and answers a panic with a Status.
+func SetHeadersAndRecover(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer func() {
 			switch cause := recover(); cause {

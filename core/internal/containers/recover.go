@@ -54,7 +54,7 @@ func (s *Sandbox) recover(ctx context.Context, pod *corev1.Pod) {
 
 func (s *Sandbox) adopt(ctx context.Context, config Config) *Container {
 	view, pod := store.ViewOf(ctx), config.Pod
-	rules := podspec.RulesOf(view)
+	rules := podspec.ImageRulesOf(view)
 	var err error
 	config.Given, err = s.runtime.Volumes.Prepare(ctx, pod, store.Get[*corev1.Node](view, corev1.Resource("nodes"), "", pod.Spec.NodeName), config.Spec, config.Started)
 	if config.Behaviour = rules.Of(pod, config.Spec); !modes.Simulates(view) || rules.IsManual(pod) || len(pod.Status.ContainerStatuses) == 0 {

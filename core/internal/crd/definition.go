@@ -34,8 +34,8 @@ type (
 	internalDefinition = apiextensions.CustomResourceDefinition
 )
 
-// Rules are for writing a definition.
-var Rules = verbs.Rules[*internalDefinition]{
+// DefinitionStrategy is for writing a definition.
+var DefinitionStrategy = verbs.StrategyFuncs[*internalDefinition]{
 	ClusterScoped: true,
 	NeedsVersion:  true,
 	Ignores:       []string{"status"},
@@ -62,8 +62,8 @@ var Rules = verbs.Rules[*internalDefinition]{
 	},
 }
 
-// StatusRules are for writing a definition's status, which may also change its metadata.
-var StatusRules = Rules.Subresource(verbs.Rules[*internalDefinition]{
+// DefinitionStatusStrategy is for writing a definition's status, which may also change its metadata.
+var DefinitionStatusStrategy = DefinitionStrategy.Subresource(verbs.StrategyFuncs[*internalDefinition]{
 	Ignores:     []string{"spec"},
 	OnUpdate:    func(_ context.Context, definition, old *internalDefinition) { definition.Spec = old.Spec },
 	CheckUpdate: validation.ValidateUpdateCustomResourceDefinitionStatus,

@@ -94,21 +94,21 @@ func (t *Trace) evaluated(rule string, activation interpreter.Activation, result
 			return unknown
 		})
 	}
-	t.rules = append(t.rules, note)
+	t.conditions = append(t.conditions, note)
 }
 
-// Rules returns a note for each condition that was evaluated since the last call and is not true, or else for all.
-func (t *Trace) Rules() (notes []Note) {
+// TakeConditions returns a note for each condition that was evaluated since the last call and is not true, or else for all.
+func (t *Trace) TakeConditions() (notes []Note) {
 	if t == nil {
 		return nil
 	}
 	defer t.lock()()
 	isTrue := func(note Note) bool { return note.Text == "This is true." }
-	notes = slices.DeleteFunc(slices.Clone(t.rules), isTrue)
+	notes = slices.DeleteFunc(slices.Clone(t.conditions), isTrue)
 	if len(notes) == 0 {
-		notes = t.rules
+		notes = t.conditions
 	}
-	t.rules, t.variables = nil, nil
+	t.conditions, t.variables = nil, nil
 	return notes
 }
 

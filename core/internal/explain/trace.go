@@ -53,11 +53,11 @@ type state struct {
 	body  []byte
 
 	// These wait for the next stage.
-	warnings  []string
-	defaulted [][2]document
-	rules     []Note
-	variables map[string]ref.Val
-	broken    map[string]Note
+	warnings   []string
+	defaulted  [][2]document
+	conditions []Note
+	variables  map[string]ref.Val
+	broken     map[string]Note
 }
 
 type contextKey struct{}

@@ -17,8 +17,8 @@ import (
 // These read the roles and bindings of the context's cluster.
 var (
 	byRoles = rbac.New(roles{}, roles{}, roles{}, roles{})
-	// Rules resolves roles for the escalation check.
-	Rules = rbacvalidation.NewDefaultRuleResolver(roles{asRequested: true}, roles{}, roles{asRequested: true}, roles{})
+	// RuleResolver resolves roles for the escalation check.
+	RuleResolver = rbacvalidation.NewDefaultRuleResolver(roles{asRequested: true}, roles{}, roles{asRequested: true}, roles{})
 )
 
 type roles struct {

@@ -67,15 +67,15 @@ func (tokenReviewer) Create(ctx context.Context, object runtime.Object, admit re
 // noEscalation keeps a user from granting what they do not hold.
 func noEscalation(k *kind) {
 	guarded := map[string]rest.StandardStorage{
-		"ClusterRole":        clusterroles.NewStorage(k.storage, identity.Authorizer, identity.Rules),
-		"ClusterRoleBinding": clusterrolebindings.NewStorage(k.storage, identity.Authorizer, identity.Rules),
-		"Role":               roles.NewStorage(k.storage, identity.Authorizer, identity.Rules),
-		"RoleBinding":        rolebindings.NewStorage(k.storage, identity.Authorizer, identity.Rules),
+		"ClusterRole":        clusterroles.NewStorage(k.storage, identity.Authorizer, identity.RuleResolver),
+		"ClusterRoleBinding": clusterrolebindings.NewStorage(k.storage, identity.Authorizer, identity.RuleResolver),
+		"Role":               roles.NewStorage(k.storage, identity.Authorizer, identity.RuleResolver),
+		"RoleBinding":        rolebindings.NewStorage(k.storage, identity.Authorizer, identity.RuleResolver),
 	}[k.Kind.Kind]
 	serve(k.Resource, guarded)
 }
 
-var accountRules = verbs.Rules[*api.ServiceAccount]{
+var accountStrategy = verbs.StrategyFuncs[*api.ServiceAccount]{
 	OnCreate:    func(_ context.Context, account *api.ServiceAccount) { keepSecretNames(account) },
 	OnUpdate:    func(_ context.Context, account, _ *api.ServiceAccount) { keepSecretNames(account) },
 	Check:       check(validation.ValidateServiceAccount),

@@ -28,7 +28,7 @@ type declarativeStrategy interface {
 	rest.DeclarativeValidationStrategy
 }
 
-// check and checkUpdate fit upstream's validation functions into Rules.
+// check and checkUpdate fit upstream's validation functions into a verbs.StrategyFuncs.
 func check[T any](validate func(T) field.ErrorList) func(context.Context, T) field.ErrorList {
 	return func(_ context.Context, object T) field.ErrorList { return validate(object) }
 }

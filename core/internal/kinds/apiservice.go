@@ -17,7 +17,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
-var apiServiceRules = verbs.Rules[*apiregistration.APIService]{
+var apiServiceStrategy = verbs.StrategyFuncs[*apiregistration.APIService]{
 	ClusterScoped: true,
 	NeedsVersion:  true,
 	Ignores:       ignoresStatus,
@@ -46,7 +46,7 @@ var apiServiceRules = verbs.Rules[*apiregistration.APIService]{
 	},
 }
 
-var apiServiceStatus = apiServiceRules.Subresource(verbs.Rules[*apiregistration.APIService]{
+var apiServiceStatus = apiServiceStrategy.Subresource(verbs.StrategyFuncs[*apiregistration.APIService]{
 	Ignores: ignoresAllButStatus,
 	OnUpdate: func(_ context.Context, service, old *apiregistration.APIService) {
 		service.Spec, service.Labels, service.Annotations = old.Spec, old.Labels, old.Annotations

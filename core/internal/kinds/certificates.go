@@ -25,7 +25,7 @@ type (
 	signingCondition = certificates.CertificateSigningRequestCondition
 )
 
-var signingRequestRules = verbs.Rules[*signingRequest]{
+var signingRequestStrategy = verbs.StrategyFuncs[*signingRequest]{
 	ClusterScoped: true,
 	Ignores:       []string{"spec", "status"},
 	OnCreate: func(ctx context.Context, csr *signingRequest) {
@@ -44,7 +44,7 @@ var signingRequestRules = verbs.Rules[*signingRequest]{
 	CheckUpdate: checkUpdate(validation.ValidateCertificateSigningRequestUpdate),
 }
 
-var signingRequestStatus = signingRequestRules.Subresource(verbs.Rules[*signingRequest]{
+var signingRequestStatus = signingRequestStrategy.Subresource(verbs.StrategyFuncs[*signingRequest]{
 	Ignores: []string{"spec", "status.conditions"},
 	OnUpdate: func(ctx context.Context, csr, old *signingRequest) {
 		csr.Spec = old.Spec
@@ -55,7 +55,7 @@ var signingRequestStatus = signingRequestRules.Subresource(verbs.Rules[*signingR
 	CheckUpdate: checkUpdate(validation.ValidateCertificateSigningRequestStatusUpdate),
 })
 
-var signingRequestApproval = signingRequestRules.Subresource(verbs.Rules[*signingRequest]{
+var signingRequestApproval = signingRequestStrategy.Subresource(verbs.StrategyFuncs[*signingRequest]{
 	Ignores: []string{"spec", "status.certificate"},
 	OnUpdate: func(ctx context.Context, csr, old *signingRequest) {
 		csr.Spec, csr.Status.Certificate = old.Spec, old.Status.Certificate

@@ -14,12 +14,12 @@ import (
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
-var configMapRules = verbs.Rules[*api.ConfigMap]{
+var configMapStrategy = verbs.StrategyFuncs[*api.ConfigMap]{
 	Check:       check(validation.ValidateConfigMap),
 	CheckUpdate: checkUpdate(validation.ValidateConfigMapUpdate),
 }
 
-var secretRules = verbs.Rules[*api.Secret]{
+var secretStrategy = verbs.StrategyFuncs[*api.Secret]{
 	Check: func(_ context.Context, secret *api.Secret) field.ErrorList {
 		if faults := checkRegistryDepth(secret); faults != nil {
 			return faults

@@ -33,7 +33,7 @@ type (
 	claimTemplate = resource.ResourceClaimTemplate
 )
 
-var deviceClaimRules = verbs.Rules[*deviceClaim]{
+var deviceClaimStrategy = verbs.StrategyFuncs[*deviceClaim]{
 	Ignores: ignoresStatus,
 	OnCreate: func(_ context.Context, claim *deviceClaim) {
 		claim.Status = resource.ResourceClaimStatus{}
@@ -49,9 +49,9 @@ var deviceClaimRules = verbs.Rules[*deviceClaim]{
 	CheckUpdate: checkUpdate(validation.ValidateResourceClaimUpdate),
 }
 
-var deviceClaims = normalized[*deviceClaim]{deviceClaimRules.Strategy()}
+var deviceClaims = normalized[*deviceClaim]{deviceClaimStrategy.Build()}
 
-var deviceClaimStatus = normalized[*deviceClaim]{deviceClaimRules.Subresource(verbs.Rules[*deviceClaim]{
+var deviceClaimStatus = normalized[*deviceClaim]{deviceClaimStrategy.Subresource(verbs.StrategyFuncs[*deviceClaim]{
 	Ignores: ignoresAllButStatus,
 	OnUpdate: func(_ context.Context, claim, old *deviceClaim) {
 		claim.Spec = old.Spec
@@ -69,7 +69,7 @@ var deviceClaimStatus = normalized[*deviceClaim]{deviceClaimRules.Subresource(ve
 	},
 })}
 
-var claimTemplates = normalized[*claimTemplate]{verbs.Rules[*claimTemplate]{
+var claimTemplates = normalized[*claimTemplate]{verbs.StrategyFuncs[*claimTemplate]{
 	OnCreate: func(_ context.Context, template *claimTemplate) {
 		resourceclaimspec.DropDisabledFields(&template.Spec.Spec, nil)
 	},
@@ -82,7 +82,7 @@ var claimTemplates = normalized[*claimTemplate]{verbs.Rules[*claimTemplate]{
 	CheckUpdate: func(_ context.Context, template, old *claimTemplate) field.ErrorList {
 		return append(validation.ValidateResourceClaimTemplate(template), validation.ValidateResourceClaimTemplateUpdate(template, old)...)
 	},
-}.Strategy()}
+}.Build()}
 
 func allocated(claim *deviceClaim) []resource.DeviceRequestAllocationResult {
 	if claim.Status.Allocation == nil {

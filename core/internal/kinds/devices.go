@@ -32,7 +32,7 @@ func (n normalized[T]) DeclarativeValidationConfig(ctx context.Context, object, 
 	return config
 }
 
-var deviceSlices = normalized[*resource.ResourceSlice]{verbs.Rules[*resource.ResourceSlice]{
+var deviceSlices = normalized[*resource.ResourceSlice]{verbs.StrategyFuncs[*resource.ResourceSlice]{
 	ClusterScoped: true,
 	Options:       gateOption(features.DRAPartitionableDevicesType),
 	OnCreate: func(ctx context.Context, slice *resource.ResourceSlice) {
@@ -53,7 +53,7 @@ var deviceSlices = normalized[*resource.ResourceSlice]{verbs.Rules[*resource.Res
 		}
 		return nil
 	},
-}.Strategy()}
+}.Build()}
 
 // dropAlphaDeviceFields clears the fields whose feature gates are off by default.
 func dropAlphaDeviceFields(spec *resource.ResourceSliceSpec) {

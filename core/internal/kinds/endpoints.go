@@ -14,7 +14,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
-var endpointsRules = verbs.Rules[*api.Endpoints]{
+var endpointsStrategy = verbs.StrategyFuncs[*api.Endpoints]{
 	CreateOnUpdate: true,
 	Check:          check(validation.ValidateEndpointsCreate),
 	CheckUpdate:    checkUpdate(validation.ValidateEndpointsUpdate),
@@ -36,7 +36,7 @@ var endpointsRules = verbs.Rules[*api.Endpoints]{
 	},
 }
 
-var endpointSliceRules = verbs.Rules[*discovery.EndpointSlice]{
+var endpointSliceStrategy = verbs.StrategyFuncs[*discovery.EndpointSlice]{
 	OnCreate: func(_ context.Context, slice *discovery.EndpointSlice) {
 		slice.Generation = 1
 		dropTopology(slice)

@@ -16,8 +16,8 @@ import (
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
-// eventRules serve both groups. Validation is stricter through events.k8s.io.
-var eventRules = verbs.Rules[*api.Event]{
+// eventStrategy serve both groups. Validation is stricter through events.k8s.io.
+var eventStrategy = verbs.StrategyFuncs[*api.Event]{
 	CreateOnUpdate: true,
 	Dependents:     rest.Unsupported,
 	Check: func(ctx context.Context, event *api.Event) field.ErrorList {

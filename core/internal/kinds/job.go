@@ -22,7 +22,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
-var jobRules = verbs.Rules[*batch.Job]{
+var jobStrategy = verbs.StrategyFuncs[*batch.Job]{
 	Dependents: rest.OrphanDependents,
 	Ignores:    ignoresStatus,
 	Options:    gateOption(features.WorkloadWithJob),
@@ -82,7 +82,7 @@ func selectOwnPods(job *batch.Job) {
 	job.Spec.Selector = &selector
 }
 
-var jobStatus = jobRules.Subresource(verbs.Rules[*batch.Job]{
+var jobStatus = jobStrategy.Subresource(verbs.StrategyFuncs[*batch.Job]{
 	Ignores:  ignoresSpec,
 	OnUpdate: func(_ context.Context, job, old *batch.Job) { job.Spec = old.Spec },
 	CheckUpdate: func(_ context.Context, job, old *batch.Job) field.ErrorList {

@@ -15,7 +15,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
-var namespaceRules = verbs.Rules[*api.Namespace]{
+var namespaceStrategy = verbs.StrategyFuncs[*api.Namespace]{
 	ClusterScoped: true,
 	Ignores:       ignoresStatus,
 	OnCreate: func(_ context.Context, namespace *api.Namespace) {
@@ -37,13 +37,13 @@ var namespaceRules = verbs.Rules[*api.Namespace]{
 	},
 }
 
-var namespaceStatus = namespaceRules.Subresource(verbs.Rules[*api.Namespace]{
+var namespaceStatus = namespaceStrategy.Subresource(verbs.StrategyFuncs[*api.Namespace]{
 	Ignores:     ignoresSpec,
 	OnUpdate:    func(_ context.Context, namespace, old *api.Namespace) { namespace.Spec = old.Spec },
 	CheckUpdate: checkUpdate(validation.ValidateNamespaceStatusUpdate),
 })
 
-var namespaceFinalize = namespaceRules.Subresource(verbs.Rules[*api.Namespace]{
+var namespaceFinalize = namespaceStrategy.Subresource(verbs.StrategyFuncs[*api.Namespace]{
 	Ignores:     ignoresStatus,
 	OnUpdate:    func(_ context.Context, namespace, old *api.Namespace) { namespace.Status = old.Status },
 	CheckUpdate: checkUpdate(validation.ValidateNamespaceFinalizeUpdate),

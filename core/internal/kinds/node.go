@@ -15,7 +15,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
-var nodeRules = verbs.Rules[*api.Node]{
+var nodeStrategy = verbs.StrategyFuncs[*api.Node]{
 	ClusterScoped: true,
 	Ignores:       ignoresStatus,
 	Options:       gateOption(features.InPlacePodVerticalScalingSchedulerPreemption),
@@ -48,7 +48,7 @@ func dropUnservedNodeFields(node *api.Node) {
 	node.Spec.ConfigSource, node.Spec.PodPreemptionPolicy = nil, nil //nolint:staticcheck // It is dropped for being deprecated.
 }
 
-var nodeStatus = nodeRules.Subresource(verbs.Rules[*api.Node]{
+var nodeStatus = nodeStrategy.Subresource(verbs.StrategyFuncs[*api.Node]{
 	Ignores:     ignoresSpec,
 	OnUpdate:    func(_ context.Context, node, old *api.Node) { node.Spec, node.Status.Config = old.Spec, nil },
 	CheckUpdate: checkUpdate(validation.ValidateNodeUpdate),

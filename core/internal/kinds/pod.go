@@ -24,7 +24,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
-var podRules = verbs.Rules[*api.Pod]{
+var podStrategy = verbs.StrategyFuncs[*api.Pod]{
 	Ignores: ignoresStatus,
 	OnCreate: func(ctx context.Context, pod *api.Pod) {
 		pod.Generation, pod.Status = 1, api.PodStatus{Phase: api.PodPending}
@@ -153,7 +153,7 @@ func hasEnded(pod *api.Pod) bool {
 }
 
 func podHooks(k *kind) {
-	k.storage.Strategy = gracefulPods{podRules.Strategy()}
+	k.storage.Strategy = gracefulPods{podStrategy.Build()}
 	k.storage.Fields = selectable(func(pod *corev1.Pod) fields.Set {
 		return fields.Set{
 			"spec.hostNetwork":         strconv.FormatBool(pod.Spec.HostNetwork),

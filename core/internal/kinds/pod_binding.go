@@ -21,7 +21,7 @@ import (
 // bindings serves the older form of pods/binding, which takes the Pod's name from the body.
 func bindings(k *kind) {
 	k.Namespaced, k.Verbs = true, createOnly
-	pods := row{kind: "Pod", strategy: podRules.Strategy()}.build("v1")
+	pods := row{kind: "Pod", strategy: podStrategy.Build()}.build("v1")
 	serve(k.Resource, unnamedBinder{binder{pods.storage}})
 }
 

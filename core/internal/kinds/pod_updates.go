@@ -15,7 +15,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
-var podStatus = podRules.Subresource(verbs.Rules[*api.Pod]{
+var podStatus = podStrategy.Subresource(verbs.StrategyFuncs[*api.Pod]{
 	Ignores: []string{"spec", "metadata.deletionTimestamp", "metadata.ownerReferences"},
 	OnUpdate: func(_ context.Context, pod, old *api.Pod) {
 		pod.Spec, pod.OwnerReferences, pod.DeletionTimestamp = old.Spec, old.OwnerReferences, nil
@@ -55,7 +55,7 @@ func keepOmittedStatus(status, old *api.PodStatus) {
 
 // On the real server a manager comes to own all that it sends to these two, even what they then drop.
 
-var podEphemeralContainers = podRules.Subresource(verbs.Rules[*api.Pod]{
+var podEphemeralContainers = podStrategy.Subresource(verbs.StrategyFuncs[*api.Pod]{
 	OnUpdate: func(_ context.Context, pod, old *api.Pod) {
 		spec := old.Spec
 		spec.EphemeralContainers = pod.Spec.EphemeralContainers
@@ -66,7 +66,7 @@ var podEphemeralContainers = podRules.Subresource(verbs.Rules[*api.Pod]{
 	CheckUpdate: checkPodUpdate(validation.ValidatePodEphemeralContainersUpdate),
 })
 
-var podResize = podRules.Subresource(verbs.Rules[*api.Pod]{
+var podResize = podStrategy.Subresource(verbs.StrategyFuncs[*api.Pod]{
 	OnUpdate: func(_ context.Context, pod, old *api.Pod) {
 		// With a container more or less, the Pod is left for validation to refuse.
 		if len(pod.Spec.Containers) == len(old.Spec.Containers) && len(pod.Spec.InitContainers) == len(old.Spec.InitContainers) {

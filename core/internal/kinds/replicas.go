@@ -20,7 +20,7 @@ import (
 
 var templatePath = field.NewPath("spec", "template")
 
-var controllerRules = verbs.Rules[*api.ReplicationController]{
+var controllerStrategy = verbs.StrategyFuncs[*api.ReplicationController]{
 	Dependents: rest.OrphanDependents,
 	Ignores:    ignoresStatus,
 	OnCreate: func(_ context.Context, controller *api.ReplicationController) {
@@ -51,7 +51,7 @@ var controllerRules = verbs.Rules[*api.ReplicationController]{
 	},
 }
 
-var controllerStatus = controllerRules.Subresource(verbs.Rules[*api.ReplicationController]{
+var controllerStatus = controllerStrategy.Subresource(verbs.StrategyFuncs[*api.ReplicationController]{
 	Ignores:     ignoresSpec,
 	OnUpdate:    func(_ context.Context, controller, old *api.ReplicationController) { controller.Spec = old.Spec },
 	CheckUpdate: checkUpdate(validation.ValidateReplicationControllerStatusUpdate),
@@ -64,7 +64,7 @@ func controllerHooks(k *kind) {
 	scalable(k)
 }
 
-var replicaSetRules = verbs.Rules[*apps.ReplicaSet]{
+var replicaSetStrategy = verbs.StrategyFuncs[*apps.ReplicaSet]{
 	Ignores: ignoresStatus,
 	OnCreate: func(_ context.Context, set *apps.ReplicaSet) {
 		set.Generation, set.Status = 1, apps.ReplicaSetStatus{}
@@ -92,7 +92,7 @@ var replicaSetRules = verbs.Rules[*apps.ReplicaSet]{
 	},
 }
 
-var replicaSetStatus = replicaSetRules.Subresource(verbs.Rules[*apps.ReplicaSet]{
+var replicaSetStatus = replicaSetStrategy.Subresource(verbs.StrategyFuncs[*apps.ReplicaSet]{
 	Ignores:     ignoresSpec,
 	OnUpdate:    func(_ context.Context, set, old *apps.ReplicaSet) { set.Spec = old.Spec },
 	CheckUpdate: checkUpdate(appsvalidation.ValidateReplicaSetStatusUpdate),

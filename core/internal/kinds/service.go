@@ -19,7 +19,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
-var serviceRules = verbs.Rules[*api.Service]{
+var serviceStrategy = verbs.StrategyFuncs[*api.Service]{
 	CreateOnUpdate: true,
 	Ignores:        ignoresStatus,
 	OnCreate:       func(_ context.Context, service *api.Service) { service.Status = api.ServiceStatus{} },
@@ -40,7 +40,7 @@ var serviceRules = verbs.Rules[*api.Service]{
 	},
 }
 
-var serviceStatus = serviceRules.Subresource(verbs.Rules[*api.Service]{
+var serviceStatus = serviceStrategy.Subresource(verbs.StrategyFuncs[*api.Service]{
 	Ignores:     ignoresSpec,
 	OnUpdate:    func(_ context.Context, service, old *api.Service) { service.Spec = old.Spec },
 	CheckUpdate: checkUpdate(validation.ValidateServiceStatusUpdate),

@@ -16,7 +16,7 @@ import (
 	"github.com/kubepen/kubepen/core/internal/verbs"
 )
 
-var volumeRules = verbs.Rules[*api.PersistentVolume]{
+var volumeStrategy = verbs.StrategyFuncs[*api.PersistentVolume]{
 	ClusterScoped: true,
 	Ignores:       ignoresStatus,
 	OnCreate: func(ctx context.Context, volume *api.PersistentVolume) {
@@ -43,7 +43,7 @@ func checkVolume(volume *api.PersistentVolume, options validation.PersistentVolu
 	return slices.Concat(validation.ValidatePersistentVolume(volume, options), volumevalidation.ValidatePersistentVolume(volume))
 }
 
-var volumeStatus = volumeRules.Subresource(verbs.Rules[*api.PersistentVolume]{
+var volumeStatus = volumeStrategy.Subresource(verbs.StrategyFuncs[*api.PersistentVolume]{
 	Ignores: ignoresSpec,
 	OnUpdate: func(ctx context.Context, volume, old *api.PersistentVolume) {
 		volume.Spec = old.Spec
@@ -59,7 +59,7 @@ var volumeStatus = volumeRules.Subresource(verbs.Rules[*api.PersistentVolume]{
 	CheckUpdate: checkUpdate(validation.ValidatePersistentVolumeStatusUpdate),
 })
 
-var claimRules = verbs.Rules[*api.PersistentVolumeClaim]{
+var claimStrategy = verbs.StrategyFuncs[*api.PersistentVolumeClaim]{
 	Ignores: ignoresStatus,
 	OnCreate: func(_ context.Context, claim *api.PersistentVolumeClaim) {
 		claim.Status = api.PersistentVolumeClaimStatus{}
@@ -86,7 +86,7 @@ func prepareClaimSpec(spec, old *api.PersistentVolumeClaimSpec) {
 	persistentvolumeclaim.NormalizeDataSources(spec)
 }
 
-var claimStatus = claimRules.Subresource(verbs.Rules[*api.PersistentVolumeClaim]{
+var claimStatus = claimStrategy.Subresource(verbs.StrategyFuncs[*api.PersistentVolumeClaim]{
 	Ignores: ignoresSpec,
 	OnUpdate: func(_ context.Context, claim, old *api.PersistentVolumeClaim) {
 		claim.Spec = old.Spec

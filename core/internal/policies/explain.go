@@ -71,7 +71,7 @@ func (p *head) missed(ctx context.Context, a admission.Attributes, b *binding, m
 
 func (p *head) conditioned(ctx context.Context, a admission.Attributes, b *binding, matches bool) {
 	trace := explain.Of(ctx)
-	if rules := trace.Rules(); trace != nil && !matches {
+	if rules := trace.TakeConditions(); trace != nil && !matches {
 		trace.Add(dynamic.Unmet(p.stage(trace, a, b, nil), rules), nil, nil)
 	}
 }
@@ -82,7 +82,7 @@ func (p *head) failed(ctx context.Context, a admission.Attributes, b *binding, e
 		return
 	}
 	stage := p.stage(trace, a, b, nil)
-	if stage.Notes = trace.Rules(); p.failsOpen {
+	if stage.Notes = trace.TakeConditions(); p.failsOpen {
 		stage.Outcome, stage.Message, err = explain.Warned, "It has failed, and its failurePolicy is Ignore: "+trace.Quote(err), nil
 	}
 	trace.Add(stage, nil, err)
@@ -91,7 +91,7 @@ func (p *head) failed(ctx context.Context, a admission.Attributes, b *binding, e
 func (p *head) mutated(ctx context.Context, a admission.Attributes, b *binding, param, object runtime.Object, err error) {
 	if trace := explain.Of(ctx); trace != nil {
 		stage := p.stage(trace, a, b, param)
-		stage.Message, stage.Notes = "Its mutations were run.", trace.Rules()
+		stage.Message, stage.Notes = "Its mutations were run.", trace.TakeConditions()
 		trace.Add(stage, object, err)
 	}
 }
@@ -102,7 +102,7 @@ func (p *head) validated(ctx context.Context, a admission.Attributes, b *binding
 		return
 	}
 	stage := p.stage(trace, a, b, param)
-	stage.Message, stage.Notes = "Its validations are true.", trace.Rules()
+	stage.Message, stage.Notes = "Its validations are true.", trace.TakeConditions()
 	switch failed := slices.IndexFunc(result.Decisions, func(d validating.PolicyDecision) bool { return d.Evaluation != validating.EvalAdmit }); {
 	case result.Decisions == nil:
 		stage = dynamic.Unmet(stage, stage.Notes)

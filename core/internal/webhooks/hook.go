@@ -102,7 +102,7 @@ func (h hook) callFor(ctx context.Context, a admission.Attributes, o admission.O
 			err = apierrors.NewForbidden(a.GetResource().GroupResource(), a.GetName(), result.Error)
 		}
 		trace := explain.Of(ctx)
-		if rules := trace.Rules(); !result.Matches || err != nil {
+		if rules := trace.TakeConditions(); !result.Matches || err != nil {
 			if trace != nil {
 				trace.Add(dynamic.Unmet(h.stage(trace, a), rules), nil, err)
 			}

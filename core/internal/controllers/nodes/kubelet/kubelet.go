@@ -49,7 +49,7 @@ type worker struct {
 	// pod is a copy, whose status is stored at the end.
 	pod     *corev1.Pod
 	sandbox *containers.Sandbox
-	rules   podspec.Rules
+	rules   podspec.ImageRules
 }
 
 // Controller returns the kubelets of all Nodes. The Notice queues a Node's Pods when it changes.
@@ -84,7 +84,7 @@ func hostOf(pod *corev1.Pod) string {
 
 func (m *machines) sync(r *loop.Run, old *corev1.Pod) error {
 	node, isDeleted := loop.Get[*corev1.Node](r, "", old.Spec.NodeName), old.DeletionTimestamp != nil
-	rules := podspec.RulesOf(r.View())
+	rules := podspec.ImageRulesOf(r.View())
 	if !placement.IsReady(node) || !isDeleted && (podapi.IsPodTerminal(old) || rules.IsManual(old)) {
 		return nil
 	}

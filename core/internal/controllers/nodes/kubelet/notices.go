@@ -52,10 +52,10 @@ func isWaiting(pod *corev1.Pod) bool {
 
 // onRules queues the Pods of which the rules for images now ask something else.
 func onRules(q loop.Queue, change store.Change) {
-	if change.Latest().Key != podspec.RulesKey {
+	if change.Latest().Key != podspec.ImageRulesKey {
 		return
 	}
-	before, after := podspec.RulesIn(change.Before), podspec.RulesIn(change.After)
+	before, after := podspec.ImageRulesIn(change.Before), podspec.ImageRulesIn(change.After)
 	for pod := range loop.List[*corev1.Pod](q, "") {
 		for c := range podapi.ContainerIter(&pod.Spec, podapi.AllContainers) {
 			if before.Of(pod, c) != after.Of(pod, c) {
@@ -69,13 +69,13 @@ func onRules(q loop.Queue, change store.Change) {
 func RulesController() loop.Controller {
 	const mostWarnings = 10
 	notice := func(q loop.Queue, change store.Change) {
-		if change.After != nil && change.After.Key == podspec.RulesKey {
-			q.Add(podspec.RulesKey)
+		if change.After != nil && change.After.Key == podspec.ImageRulesKey {
+			q.Add(podspec.ImageRulesKey)
 		}
 	}
 	return loop.Controller{Component: "image-rules", Notices: []loop.Notice{notice}, Sync: func(r *loop.Run, key store.Key) error {
 		entry := r.View().Get(key)
-		faults := podspec.RulesIn(entry).Faults
+		faults := podspec.ImageRulesIn(entry).Faults
 		for _, fault := range faults[:min(len(faults), mostWarnings)] {
 			r.Warn(entry.Object, "InvalidRule", "%s", fault)
 		}

@@ -1,6 +1,6 @@
-// Package manifests owns the way between a cluster and the files that people keep: reading and applying
+// Package importexport owns the way between a cluster and the files that people keep: reading and applying
 // them, and writing a cluster's objects out as such a file. docs/manifests.md has the rules.
-package manifests
+package importexport
 
 import (
 	"bytes"

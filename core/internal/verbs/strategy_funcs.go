@@ -14,9 +14,9 @@ import (
 	"github.com/kubepen/kubepen/core/internal/scheme"
 )
 
-// Rules are the strategy of a built-in kind whose upstream strategy cannot be linked, as functions of its
+// StrategyFuncs is the strategy of a built-in kind whose upstream strategy cannot be linked, as functions of its
 // internal type. Any function may be nil. They run in the order in which they are listed.
-type Rules[T runtime.Object] struct {
+type StrategyFuncs[T runtime.Object] struct {
 	ClusterScoped bool
 	// CreateOnUpdate lets a PUT create the object.
 	CreateOnUpdate bool
@@ -44,43 +44,43 @@ type Rules[T runtime.Object] struct {
 	Finish func(object T)
 }
 
-// Subresource returns rules that share the kind's traits, with another way to update.
-func (r Rules[T]) Subresource(update Rules[T]) Strategy[T] {
-	update.ClusterScoped, update.CreateOnUpdate, update.NeedsVersion = r.ClusterScoped, r.CreateOnUpdate, r.NeedsVersion
-	update.Options, update.Finish = r.Options, r.Finish
-	return update.Strategy()
+// Subresource returns a strategy that shares the kind's traits, with another way to update.
+func (f StrategyFuncs[T]) Subresource(update StrategyFuncs[T]) Strategy[T] {
+	update.ClusterScoped, update.CreateOnUpdate, update.NeedsVersion = f.ClusterScoped, f.CreateOnUpdate, f.NeedsVersion
+	update.Options, update.Finish = f.Options, f.Finish
+	return update.Build()
 }
 
-// Strategy returns the rules in the shape that upstream's write pipeline calls.
-func (r Rules[T]) Strategy() Strategy[T] {
-	return Strategy[T]{rest.DeclarativeValidation{Scheme: scheme.Scheme}, names.SimpleNameGenerator, &r}
+// Build returns the strategy in the shape that upstream's write pipeline calls.
+func (f StrategyFuncs[T]) Build() Strategy[T] {
+	return Strategy[T]{rest.DeclarativeValidation{Scheme: scheme.Scheme}, names.SimpleNameGenerator, &f}
 }
 
-// Strategy adapts Rules to upstream's strategy interfaces.
+// Strategy adapts StrategyFuncs to upstream's strategy interfaces.
 type Strategy[T runtime.Object] struct {
 	rest.DeclarativeValidation
 	names.NameGenerator
-	rules *Rules[T]
+	funcs *StrategyFuncs[T]
 }
 
 var _ rest.RESTCreateUpdateStrategy = Strategy[*metav1.Status]{}
 
-func (s Strategy[T]) NamespaceScoped() bool                         { return !s.rules.ClusterScoped }
-func (s Strategy[T]) AllowCreateOnUpdate(context.Context) bool      { return s.rules.CreateOnUpdate }
-func (s Strategy[T]) AllowUnconditionalUpdate(context.Context) bool { return !s.rules.NeedsVersion }
+func (s Strategy[T]) NamespaceScoped() bool                         { return !s.funcs.ClusterScoped }
+func (s Strategy[T]) AllowCreateOnUpdate(context.Context) bool      { return s.funcs.CreateOnUpdate }
+func (s Strategy[T]) AllowUnconditionalUpdate(context.Context) bool { return !s.funcs.NeedsVersion }
 
 func (s Strategy[T]) DefaultGarbageCollectionPolicy(context.Context) rest.GarbageCollectionPolicy {
-	return s.rules.Dependents
+	return s.funcs.Dependents
 }
 
 func (s Strategy[T]) DeclarativeValidationConfig(context.Context, runtime.Object, runtime.Object) rest.DeclarativeValidationConfig {
-	return rest.DeclarativeValidationConfig{Options: s.rules.Options}
+	return rest.DeclarativeValidationConfig{Options: s.funcs.Options}
 }
 
-// IgnoredFields returns the rules' Ignores.
+// IgnoredFields returns the paths of [StrategyFuncs.Ignores].
 func (s Strategy[T]) IgnoredFields() *fieldpath.Set {
 	ignored := fieldpath.NewSet()
-	for _, path := range s.rules.Ignores {
+	for _, path := range s.funcs.Ignores {
 		ignored.Insert(FieldPath(path))
 	}
 	return ignored
@@ -95,29 +95,29 @@ func FieldPath(dotted string) (path fieldpath.Path) {
 }
 
 func (s Strategy[T]) PrepareForCreate(ctx context.Context, object runtime.Object) {
-	if s.rules.OnCreate != nil {
-		s.rules.OnCreate(ctx, object.(T))
+	if s.funcs.OnCreate != nil {
+		s.funcs.OnCreate(ctx, object.(T))
 	}
 }
 
 func (s Strategy[T]) PrepareForUpdate(ctx context.Context, object, old runtime.Object) {
-	if s.rules.OnUpdate != nil {
-		s.rules.OnUpdate(ctx, object.(T), old.(T))
+	if s.funcs.OnUpdate != nil {
+		s.funcs.OnUpdate(ctx, object.(T), old.(T))
 	}
 }
 
 func (s Strategy[T]) Validate(ctx context.Context, object runtime.Object) field.ErrorList {
-	if s.rules.Check == nil {
+	if s.funcs.Check == nil {
 		return nil
 	}
-	return s.rules.Check(ctx, object.(T))
+	return s.funcs.Check(ctx, object.(T))
 }
 
 func (s Strategy[T]) ValidateUpdate(ctx context.Context, object, old runtime.Object) field.ErrorList {
-	if s.rules.CheckUpdate == nil {
+	if s.funcs.CheckUpdate == nil {
 		return nil
 	}
-	return s.rules.CheckUpdate(ctx, object.(T), old.(T))
+	return s.funcs.CheckUpdate(ctx, object.(T), old.(T))
 }
 
 func (s Strategy[T]) WarningsOnCreate(ctx context.Context, object runtime.Object) []string {
@@ -125,15 +125,15 @@ func (s Strategy[T]) WarningsOnCreate(ctx context.Context, object runtime.Object
 }
 
 func (s Strategy[T]) WarningsOnUpdate(ctx context.Context, object, old runtime.Object) []string {
-	if s.rules.Warn == nil {
+	if s.funcs.Warn == nil {
 		return nil
 	}
 	typedOld, _ := old.(T)
-	return s.rules.Warn(ctx, object.(T), typedOld)
+	return s.funcs.Warn(ctx, object.(T), typedOld)
 }
 
 func (s Strategy[T]) Canonicalize(object runtime.Object) {
-	if s.rules.Finish != nil {
-		s.rules.Finish(object.(T))
+	if s.funcs.Finish != nil {
+		s.funcs.Finish(object.(T))
 	}
 }

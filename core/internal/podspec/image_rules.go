@@ -16,8 +16,8 @@ import (
 	"github.com/kubepen/kubepen/core/internal/store"
 )
 
-// RulesKey names the ConfigMap whose lines give images their behaviours.
-var RulesKey = store.Key{Resource: corev1.Resource("configmaps"), Namespace: metav1.NamespaceSystem, Name: "kubepen-simulate"}
+// ImageRulesKey names the ConfigMap whose lines give images their behaviours.
+var ImageRulesKey = store.Key{Resource: corev1.Resource("configmaps"), Namespace: metav1.NamespaceSystem, Name: "kubepen-simulate"}
 
 // Each container is held against every rule, so their number bounds the time of a sync.
 const mostRules, longestPattern = 200, 512
@@ -28,30 +28,30 @@ type rule struct {
 	choice  choice
 }
 
-// Rules are a cluster's rules for images.
-type Rules struct {
+// ImageRules are a cluster's rules for images.
+type ImageRules struct {
 	rules []rule
 	// Faults says which lines are ignored, and why.
 	Faults []string
 }
 
-// RulesIn reads the rules' ConfigMap, which may be nil.
-func RulesIn(entry *store.Entry) Rules {
+// ImageRulesIn reads the rules' ConfigMap, which may be nil.
+func ImageRulesIn(entry *store.Entry) ImageRules {
 	if entry == nil {
-		return Rules{}
+		return ImageRules{}
 	}
-	rules, _ := store.Remember(&entry.Derived, RulesKey, func() (r Rules, _ error) {
+	rules, _ := store.Remember(&entry.Derived, ImageRulesKey, func() (r ImageRules, _ error) {
 		r.rules, r.Faults = parseRules(entry.Object.(*corev1.ConfigMap))
 		return r, nil
 	})
 	return rules
 }
 
-// RulesOf returns the rules that a cluster has.
-func RulesOf(view store.View) Rules { return RulesIn(view.Get(RulesKey)) }
+// ImageRulesOf returns the rules that a cluster has.
+func ImageRulesOf(view store.View) ImageRules { return ImageRulesIn(view.Get(ImageRulesKey)) }
 
 // Of returns what a container of any kind is asked to do: by its Pod's annotation, or else by the first rule for it.
-func (r Rules) Of(pod *corev1.Pod, c *corev1.Container) Behaviour {
+func (r ImageRules) Of(pod *corev1.Pod, c *corev1.Container) Behaviour {
 	if name := annotated(pod, c.Name); name != "" {
 		return Behaviour{name, "the annotation " + SimulateAnnotation}
 	}
@@ -61,14 +61,14 @@ func (r Rules) Of(pod *corev1.Pod, c *corev1.Container) Behaviour {
 	spellings := spellingsOf(c.Image)
 	for _, rule := range r.rules {
 		if name := cmp.Or(rule.choice[c.Name], rule.choice[""]); name != "" && slices.ContainsFunc(spellings, rule.images.MatchString) {
-			return Behaviour{name, fmt.Sprintf("the rule for %s in the ConfigMap %s/%s", rule.pattern, RulesKey.Namespace, RulesKey.Name)}
+			return Behaviour{name, fmt.Sprintf("the rule for %s in the ConfigMap %s/%s", rule.pattern, ImageRulesKey.Namespace, ImageRulesKey.Name)}
 		}
 	}
 	return Behaviour{}
 }
 
 // IsManual reports whether a Pod's status is left to the user.
-func (r Rules) IsManual(pod *corev1.Pod) bool {
+func (r ImageRules) IsManual(pod *corev1.Pod) bool {
 	for c := range podapi.ContainerIter(&pod.Spec, podapi.Containers) {
 		if r.Of(pod, c).Name == Manual {
 			return true
