@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/kubepen/kubepen/core"
-	"github.com/kubepen/kubepen/core/kubepentest/endpoint"
+	"github.com/kubepen/kubepen/core/native/endpoint"
 )
 
 func TestScenarios(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kubepen/kubepen/core"
-	"github.com/kubepen/kubepen/core/kubepentest/endpoint"
+	"github.com/kubepen/kubepen/core/native/endpoint"
 )
 
 // replayInProcess runs a scenario on a new cluster, whose mode is the name of the file's folder.

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubepen/kubepen/core"
-	"github.com/kubepen/kubepen/core/kubepentest/endpoint"
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
+	"github.com/kubepen/kubepen/core/native/endpoint"
+	"github.com/kubepen/kubepen/core/native/manifestfiles"
 	"github.com/kubepen/kubepen/server/internal/journal"
 )
 
@@ -32,7 +32,7 @@ func (f apiFlags) open(command *cobra.Command) (handler http.Handler, closeAll f
 	if err != nil {
 		return nil, nil, err
 	}
-	warn(command, manifests.Unpatched(f.paths...))
+	warn(command, manifestfiles.Unpatched(f.paths...))
 	var data *journal.File
 	if f.data != "" {
 		if data, err = journal.Open(f.data, true); err != nil {
@@ -93,9 +93,9 @@ func (f apiFlags) readContent() (start content, err error) {
 		if err != nil {
 			return start, fmt.Errorf("--snapshot: %w", err)
 		}
-		start.snapshot = &manifests.File{Name: f.snapshot, Data: data}
+		start.snapshot = &manifestfiles.File{Name: f.snapshot, Data: data}
 	}
-	start.files, err = manifests.Read(f.paths...)
+	start.files, err = manifestfiles.Read(f.paths...)
 	return start, err
 }
 

@@ -18,7 +18,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 
 	"github.com/kubepen/kubepen/core"
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
+	"github.com/kubepen/kubepen/core/native/manifestfiles"
 )
 
 const snapshotPath = "/_kubepen/snapshot"
@@ -74,8 +74,8 @@ func (c ownCluster) call(ctx context.Context, method, path string, body []byte) 
 
 // content is what a cluster starts with: a snapshot if there is one, and then manifests.
 type content struct {
-	snapshot *manifests.File
-	files    []manifests.File
+	snapshot *manifestfiles.File
+	files    []manifestfiles.File
 }
 
 func (c ownCluster) fill(ctx context.Context, start content) (warnings []string, err error) {
@@ -84,7 +84,7 @@ func (c ownCluster) fill(ctx context.Context, start content) (warnings []string,
 			return nil, fmt.Errorf("%s: %w", start.snapshot.Name, err)
 		}
 	}
-	applied, err := manifests.Apply(ctx, c, c.token, start.files)
+	applied, err := manifestfiles.Apply(ctx, c, c.token, start.files)
 	return applied.Warnings, err
 }
 

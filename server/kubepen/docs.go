@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
+	"github.com/kubepen/kubepen/core/native/manifestfiles"
 	"github.com/kubepen/kubepen/server/internal/check"
 	"github.com/kubepen/kubepen/server/internal/reference"
 	"github.com/kubepen/kubepen/server/internal/site"
@@ -51,14 +51,14 @@ the examples use it. With --kind, it covers just the kinds that are named.`,
 			if os.Getenv("GOGC") == "" {
 				debug.SetGCPercent(400)
 			}
-			if options.Files, err = manifests.Read(paths...); err != nil {
+			if options.Files, err = manifestfiles.Read(paths...); err != nil {
 				return err
 			}
 			pages, err := reference.Build(command.Context(), options)
 			if err != nil {
 				return err
 			}
-			for _, warning := range append(manifests.Unpatched(paths...), pages.Warnings...) {
+			for _, warning := range append(manifestfiles.Unpatched(paths...), pages.Warnings...) {
 				fmt.Fprintln(command.ErrOrStderr(), "Warning:", warning)
 			}
 			library, err := site.Open(command.Context(), command.ErrOrStderr())

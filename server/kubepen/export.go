@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubepen/kubepen/core"
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
+	"github.com/kubepen/kubepen/core/native/manifestfiles"
 	"github.com/kubepen/kubepen/server/internal/site"
 )
 
@@ -32,11 +32,11 @@ With -f, each visitor's cluster starts with these manifests. They are checked fi
 		},
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(command *cobra.Command, args []string) error {
-			starting, err := manifests.Read(paths...)
+			starting, err := manifestfiles.Read(paths...)
 			if err != nil {
 				return err
 			}
-			for _, warning := range manifests.Unpatched(paths...) {
+			for _, warning := range manifestfiles.Unpatched(paths...) {
 				fmt.Fprintln(command.ErrOrStderr(), "Warning:", warning)
 			}
 			if err := tryManifests(command.Context(), starting, command.ErrOrStderr()); err != nil {
@@ -61,13 +61,13 @@ With -f, each visitor's cluster starts with these manifests. They are checked fi
 }
 
 // tryManifests shows the author a fault that every visitor would meet otherwise.
-func tryManifests(ctx context.Context, files []manifests.File, warnings io.Writer) error {
+func tryManifests(ctx context.Context, files []manifestfiles.File, warnings io.Writer) error {
 	cluster, err := core.New(core.Options{Controllers: core.ModeAll})
 	if err != nil {
 		return err
 	}
 	defer cluster.Close()
-	result, err := manifests.Apply(ctx, cluster, "", files)
+	result, err := manifestfiles.Apply(ctx, cluster, "", files)
 	for _, warning := range result.Warnings {
 		fmt.Fprintln(warnings, "Warning:", warning)
 	}

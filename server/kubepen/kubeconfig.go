@@ -11,7 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubepen/kubepen/core/kubepentest/endpoint"
+	"github.com/kubepen/kubepen/core/native/endpoint"
 )
 
 // kubeconfigMark tells a file that a killed run left behind from someone's own. kubectl drops comments when

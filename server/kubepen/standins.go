@@ -19,8 +19,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kubepen/kubepen/core"
-	"github.com/kubepen/kubepen/core/kubepentest/apiserver"
-	"github.com/kubepen/kubepen/core/kubepentest/endpoint"
+	"github.com/kubepen/kubepen/core/native/apiserverflags"
+	"github.com/kubepen/kubepen/core/native/endpoint"
 	"github.com/kubepen/kubepen/server/internal/journal"
 )
 
@@ -116,7 +116,7 @@ func envtestMode() (core.Mode, error) {
 
 func runAPIServer(ctx context.Context, args []string) error {
 	collectLater()
-	config, err := apiserver.Parse(args)
+	config, err := apiserverflags.Parse(args)
 	if err != nil {
 		return err
 	}

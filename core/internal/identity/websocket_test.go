@@ -11,7 +11,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/kubepen/kubepen/core"
-	"github.com/kubepen/kubepen/core/kubepentest/endpoint"
+	"github.com/kubepen/kubepen/core/native/endpoint"
 )
 
 const configMaps = "/api/v1/namespaces/default/configmaps"

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
+	"github.com/kubepen/kubepen/core/native/manifestfiles"
 	"github.com/kubepen/kubepen/server/internal/example"
 	"github.com/kubepen/kubepen/server/internal/pages"
 )
@@ -101,7 +101,7 @@ func (r *pageRun) setUp(ctx context.Context, session *example.Session, names []s
 		}
 		return r.setUp(ctx, session, names[i+1:], applied, isForCommands)
 	}
-	var files []manifests.File
+	var files []manifestfiles.File
 	for _, name := range names {
 		if applied[name] {
 			continue
@@ -111,7 +111,7 @@ func (r *pageRun) setUp(ctx context.Context, session *example.Session, names []s
 			return fmt.Errorf("the setup %s cannot be read: %w", name, err)
 		}
 		applied[name] = true
-		files = append(files, manifests.File{Name: name, Data: data})
+		files = append(files, manifestfiles.File{Name: name, Data: data})
 	}
 	if _, err := session.Setup(ctx, files); err != nil {
 		return fmt.Errorf("the setup was refused: %w", err)
@@ -143,7 +143,7 @@ func (r *pageRun) readSetup(name string, isForCommands bool) ([]byte, error) {
 	} else if err == nil && info.IsDir() {
 		return nil, errors.New("it is a folder, which a browser cannot fetch: name each file")
 	}
-	files, err := manifests.Read(file)
+	files, err := manifestfiles.Read(file)
 	if err != nil {
 		return nil, err
 	}

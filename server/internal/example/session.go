@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/kubepen/kubepen/core"
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
+	"github.com/kubepen/kubepen/core/native/manifestfiles"
 )
 
 // patience bounds each wait, so that a page cannot hang a check.
@@ -72,13 +72,13 @@ func (s *Session) moveClock(ctx context.Context, move string) error {
 func (s *Session) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.cluster.ServeHTTP(w, r) }
 
 // Setup applies manifests, all or none.
-func (s *Session) Setup(ctx context.Context, files []manifests.File) (manifests.Result, error) {
-	return manifests.Apply(ctx, s.cluster, "", files)
+func (s *Session) Setup(ctx context.Context, files []manifestfiles.File) (manifestfiles.Result, error) {
+	return manifestfiles.Apply(ctx, s.cluster, "", files)
 }
 
 // Parse gives the objects of files, and applies none. Each has its file and line in the field kubepenPlace.
-func (s *Session) Parse(ctx context.Context, files []manifests.File) (manifests.Result, error) {
-	return manifests.Apply(ctx, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+func (s *Session) Parse(ctx context.Context, files []manifestfiles.File) (manifestfiles.Result, error) {
+	return manifestfiles.Apply(ctx, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.URL.RawQuery = "parseOnly=true"
 		s.cluster.ServeHTTP(w, r)
 	}), "", files)

@@ -13,7 +13,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
+	"github.com/kubepen/kubepen/core/native/manifestfiles"
 	"github.com/kubepen/kubepen/server/internal/check"
 	"github.com/kubepen/kubepen/server/internal/example"
 	"github.com/kubepen/kubepen/server/internal/reference"
@@ -22,9 +22,9 @@ import (
 const gadgetPage, oldGadgetPage = "example.com/v1/gadget.html", "example.com/v1beta1/gadget.html"
 
 // project reads a kubebuilder project's folders, with pairs of old and new text replaced in its definition.
-func project(t *testing.T, replacements ...string) []manifests.File {
+func project(t *testing.T, replacements ...string) []manifestfiles.File {
 	t.Helper()
-	files, err := manifests.Read("testdata/config/crd", "testdata/config/samples")
+	files, err := manifestfiles.Read("testdata/config/crd", "testdata/config/samples")
 	if err != nil || len(files) != 3 {
 		t.Fatalf("%d files, error %v", len(files), err)
 	}
@@ -64,7 +64,7 @@ func TestAPageShowsAllThatADefinitionDecides(t *testing.T) {
 	parse(t, site.Files[oldGadgetPage]).says(t,
 		"This version is deprecated. it goes away in spring", "stored as v1 with no conversion", "Fields unknown fields kept", "gadgets/scaffolded")
 	parse(t, site.Files["index.html"]).says(t, "Gadget deprecated")
-	if got := manifests.Unpatched("testdata/config"); len(got) != 1 || !strings.Contains(got[0], "kubectl kustomize") {
+	if got := manifestfiles.Unpatched("testdata/config"); len(got) != 1 || !strings.Contains(got[0], "kubectl kustomize") {
 		t.Errorf("the warnings about patches: %q", got)
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
+	"github.com/kubepen/kubepen/core/native/manifestfiles"
 	"github.com/kubepen/kubepen/server/internal/example"
 )
 
@@ -36,7 +36,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 // Options say what a site holds.
 type Options struct {
 	// Files hold CRDs, and may hold objects for the examples to use.
-	Files []manifests.File
+	Files []manifestfiles.File
 	// Kinds are names such as "Pod", "deployments.apps" or "core/v1". None means the CRDs of the files.
 	Kinds []string
 	Title string

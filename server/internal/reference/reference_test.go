@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
+	"github.com/kubepen/kubepen/core/native/manifestfiles"
 	"github.com/kubepen/kubepen/server/internal/reference"
 )
 
@@ -27,9 +27,9 @@ func build(t *testing.T, options reference.Options) *reference.Site {
 	return site
 }
 
-func widgets(t *testing.T) []manifests.File {
+func widgets(t *testing.T) []manifestfiles.File {
 	t.Helper()
-	files, err := manifests.Read("../../../web/example/testdata/widgets.yaml")
+	files, err := manifestfiles.Read("../../../web/example/testdata/widgets.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -123,7 +123,7 @@ func TestTheOperatorsPageHasAllOfItsReference(t *testing.T) {
 }
 
 func TestAnAuthorsDefinitionAndObjectAreUsed(t *testing.T) {
-	own := manifests.File{Name: "own.yaml", Data: []byte("apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: mine}\nspec: {size: 7}")}
+	own := manifestfiles.File{Name: "own.yaml", Data: []byte("apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: mine}\nspec: {size: 7}")}
 	site := build(t, reference.Options{Files: append(widgets(t), own)})
 	data := site.Files["example.com/v1/widget.html"]
 	parse(t, data).says(t,
@@ -156,8 +156,8 @@ func TestRefusals(t *testing.T) {
 	}
 	_, err := reference.Build(t.Context(), reference.Options{Kinds: []string{"Pod", "Pdo"}})
 	refused(err, `no kind is called "Pdo"`)
-	file := manifests.File{Name: "a.yaml", Data: []byte("apiVersion: v1\nkind: Namespace\nmetadata: {name: a}")}
-	_, err = reference.Build(t.Context(), reference.Options{Files: []manifests.File{file}})
+	file := manifestfiles.File{Name: "a.yaml", Data: []byte("apiVersion: v1\nkind: Namespace\nmetadata: {name: a}")}
+	_, err = reference.Build(t.Context(), reference.Options{Files: []manifestfiles.File{file}})
 	refused(err, "no CustomResourceDefinition")
 
 	site, folder := build(t, reference.Options{Kinds: []string{"cm"}}), t.TempDir()

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
+	"github.com/kubepen/kubepen/core/native/manifestfiles"
 	"github.com/kubepen/kubepen/server/internal/example"
 )
 
@@ -25,7 +25,7 @@ var ownPlace = regexp.MustCompile(`^\S+: document 1 \(line \d+\): `)
 func (w *exampleWriter) extend(ctx context.Context, from *stage, name string, data []byte) (*stage, []string, error) {
 	next := &stage{from.Fork(), from.controllers, slices.Concat(from.setup, []string{name})}
 	w.stages = append(w.stages, next)
-	result, err := next.Setup(ctx, []manifests.File{{Name: name, Data: data}})
+	result, err := next.Setup(ctx, []manifestfiles.File{{Name: name, Data: data}})
 	if err != nil {
 		return nil, nil, errors.New(ownPlace.ReplaceAllString(err.Error(), ""))
 	}
@@ -43,7 +43,7 @@ func (w *exampleWriter) withControllers(ctx context.Context, like *stage) (*stag
 		return nil, err
 	}
 	for _, name := range like.setup {
-		if _, err := session.Setup(ctx, []manifests.File{{Name: name, Data: w.files[name]}}); err != nil {
+		if _, err := session.Setup(ctx, []manifestfiles.File{{Name: name, Data: w.files[name]}}); err != nil {
 			return nil, errors.Join(err, session.Close(ctx))
 		}
 	}

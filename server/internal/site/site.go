@@ -11,13 +11,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
+	"github.com/kubepen/kubepen/core/native/manifestfiles"
 	"github.com/kubepen/kubepen/server/internal/site/build"
 )
 
 // Export writes the playground to a folder, to start with these manifests. It replaces an earlier export there,
 // and refuses to overwrite a page or a service worker of the user's own.
-func Export(site fs.FS, folder string, starting []manifests.File) error {
+func Export(site fs.FS, folder string, starting []manifestfiles.File) error {
 	files, err := build.Read(site)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func Export(site fs.FS, folder string, starting []manifests.File) error {
 
 // manifestsJSON is read by web/hosts/playground.ts. It has each file's bytes as they were saved, and no more of its
 // path than its name, since the site may be public.
-func manifestsJSON(starting []manifests.File) []byte {
+func manifestsJSON(starting []manifestfiles.File) []byte {
 	type file struct {
 		Name string `json:"name"`
 		Data []byte `json:"data"`

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/kubepen/kubepen/core/kubepentest/manifests"
+	"github.com/kubepen/kubepen/core/native/manifestfiles"
 	"github.com/kubepen/kubepen/server/internal/site"
 	"github.com/kubepen/kubepen/server/internal/site/build"
 )
@@ -32,7 +32,7 @@ func contentOf(t *testing.T, folder string) build.Files {
 
 func TestExportReplacesAnEarlierOne(t *testing.T) {
 	folder := t.TempDir()
-	for _, starting := range [][]manifests.File{{{Name: "private/path/crd.yaml", Data: []byte("a: b")}}, nil} {
+	for _, starting := range [][]manifestfiles.File{{{Name: "private/path/crd.yaml", Data: []byte("a: b")}}, nil} {
 		if err := site.Export(built, folder, starting); err != nil {
 			t.Fatal(err)
 		}

@@ -1,6 +1,6 @@
-// Package manifests carries manifest files from a disk to a cluster, for the test kit and the command alike.
+// Package manifestfiles carries manifest files from a disk to a cluster, for the test kit and the command alike.
 // It never parses a manifest: the cluster does, so that a file means the same on every host.
-package manifests
+package manifestfiles
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package manifests
+package manifestfiles
 
 import (
 	"fmt"

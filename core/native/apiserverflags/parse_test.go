@@ -1,4 +1,4 @@
-package apiserver_test
+package apiserverflags_test
 
 import (
 	"crypto/ecdsa"
@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/kubepen/kubepen/core"
-	"github.com/kubepen/kubepen/core/kubepentest/apiserver"
+	"github.com/kubepen/kubepen/core/native/apiserverflags"
 )
 
 // examples/clients/envtest has the flags whose answers can be compared with the real programs'.
@@ -44,7 +44,7 @@ func TestEachFlagIsHonouredAcceptedOrNamed(t *testing.T) {
 		"--token-auth-file=missing.csv":                             "--token-auth-file: open missing.csv",
 		"--made-up=1":                                               "unknown flag: --made-up",
 	} {
-		_, err := apiserver.Parse(append(strings.Fields(line), common...))
+		_, err := apiserverflags.Parse(append(strings.Fields(line), common...))
 		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: want %q, got %v", line, want, err)
 		}
@@ -66,7 +66,7 @@ func TestMain(m *testing.M) {
 
 func start(t *testing.T, args ...string) cluster {
 	t.Helper()
-	config, err := apiserver.Parse(append(args, "--etcd-servers=http://127.0.0.1:1", "--cert-dir", certificates))
+	config, err := apiserverflags.Parse(append(args, "--etcd-servers=http://127.0.0.1:1", "--cert-dir", certificates))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package apiserver
+package apiserverflags
 
 import (
 	"errors"
@@ -15,7 +15,7 @@ import (
 
 	"github.com/kubepen/kubepen/core"
 	"github.com/kubepen/kubepen/core/internal/store"
-	"github.com/kubepen/kubepen/core/kubepentest/endpoint"
+	"github.com/kubepen/kubepen/core/native/endpoint"
 )
 
 var webhooks endpoint.Webhooks
