@@ -25,7 +25,8 @@ func newCheckCommand() *cobra.Command {
 		Short: "Verify the live examples in Markdown and HTML pages",
 		Long: `Check runs every example of the pages on a cluster with a fixed clock and fixed ids. For each one that no
 longer answers as its page states, it prints the file, the line and a diff, and it then exits with status 1.
-A manifest that it does not run is listed as skipped, with its line and the cause.
+A manifest that it does not run is listed as skipped, with its line and the cause. In Markdown, the comment
+<!-- @skip: REASON --> before a block skips it without showing on the page.
 
 With --shell, the sh, bash, shell and console blocks of a page that uses kubectl or Helm are its steps, and their
 output and exit status are compared with the page. They run in a shell of their own, which reaches no file,
@@ -93,6 +94,7 @@ Where the script tag is in the site's layout and not in the pages, repeat its da
 	flags := command.Flags()
 	flags.BoolVar(&options.Update, "update", false, "record the answers in the pages")
 	flags.BoolVar(&options.Strict, "strict", false, "fail for a manifest that is skipped without being marked so")
+	flags.BoolVarP(&options.Verbose, "verbose", "v", false, "list each example, and the block that its result is compared with")
 	flags.StringVar(&selector, "selector", "", "CSS `SELECTOR` of the code blocks that are examples (default in Markdown: http, yaml and json fences)")
 	flags.BoolVar(&options.Shell, "shell", false, "run the blocks of commands in pages that use kubectl or Helm (default: only if there is no other example)")
 	flags.StringArrayVar(&mirrors, "mirror", nil, "`PREFIX=DIR`: commands read the addresses that start with PREFIX from DIR; implies --shell, and may be repeated")

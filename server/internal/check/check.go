@@ -23,6 +23,8 @@ type Options struct {
 	Update bool
 	// Strict makes a problem of each manifest that is not run, unless its author marked it.
 	Strict bool
+	// Verbose lists each example, and what it is taken for.
+	Verbose bool
 	// Root is the folder that the site serves at the URL path Base. It places a setup whose path starts with "/".
 	Root, Base string
 	// Mirrors has a folder of the disk for each start of an address.
@@ -58,6 +60,11 @@ func Run(ctx context.Context, out io.Writer, paths []string, options Options) (S
 		if ctx.Err() != nil {
 			return summary, ctx.Err()
 		}
+		if options.Verbose && run.page != nil {
+			for _, step := range run.page.Examples {
+				fmt.Fprintf(out, "%s:%d: example: %s\n", name, step.Line, describe(step))
+			}
+		}
 		slices.SortStableFunc(run.problems, func(a, b pages.Mistake) int { return a.Line - b.Line })
 		for _, problem := range run.problems {
 			fmt.Fprintf(out, "%s:%d: %s\n", name, problem.Line, problem.Message)
@@ -80,6 +87,28 @@ func Run(ctx context.Context, out io.Writer, paths []string, options Options) (S
 		}
 	}
 	return summary, nil
+}
+
+// describe says what an example is taken for, since much of that is guessed from the page around it.
+func describe(step pages.Example) string {
+	what := "manifests"
+	switch {
+	case step.File != "":
+		return "the file " + step.File
+	case step.Check:
+		return "the check of an exercise"
+	case step.Commands != nil:
+		what = "commands"
+	case step.Request != nil:
+		what = step.Request.Method + " " + step.Request.Target
+	}
+	switch {
+	case step.RecordedLine > 0:
+		return fmt.Sprintf("%s, compared with line %d", what, step.RecordedLine)
+	case slices.ContainsFunc(step.Commands, func(command example.Command) bool { return command.Output != "" }):
+		return what + ", compared with the output under each prompt"
+	}
+	return what + ", checked for the status alone"
 }
 
 // survey counts the blocks of commands that nothing marks as steps, and says whether the pages have other examples.

@@ -94,3 +94,28 @@ func TestWhatNoReaderTakesForAManifestIsNotReported(t *testing.T) {
 		t.Errorf("got:\n%s", out)
 	}
 }
+
+func TestACommentBeforeABlockSkipsIt(t *testing.T) {
+	folder(t, map[string]string{"a.md": usesKubectl +
+		"\n<!-- @skip: it needs\n  a compiler -->\n" + fence("sh", "make\n") + "\nThe output is:\n\n" + fence("text", "cc a.c\n") +
+		"\n1. One\n\n" + indented("   ", "<!-- @skip -->\n\n"+fence("yaml", "# @expect 200\n"+invalid)) +
+		"\n<!-- @skip -->\nText\n\n" + fence("sh", "false\n") + "\n<!-- @skipper -->\n" + fence("sh", "false\n")})
+	contains(t, run(t, withShell, 2), "a.md:7: skipped: it needs a compiler\n", "a.md:21: skipped: it is marked skip\n",
+		"a.md:32: the commands ended with status 1", "a.md:37: the commands ended with status 1")
+}
+
+func TestVerboseSaysWhatEachBlockIsTakenFor(t *testing.T) {
+	folder(t, map[string]string{"a.md": usesKubectl + fence(`ini title="a.ini"`, "a=1\n") + fence("sh", "cat a.ini\n") + fence("text", "a=1\n") +
+		fence("console", "$ echo b\nb\n") + fence("http", "GET /api\n")})
+	options := withShell
+	options.Verbose = true
+	const want = `a.md:1: example: commands, checked for the status alone
+a.md:4: example: the file a.ini
+a.md:7: example: commands, compared with line 10
+a.md:13: example: commands, compared with the output under each prompt
+a.md:17: example: GET /api, checked for the status alone
+`
+	if out := run(t, options, 0); out != want {
+		t.Errorf("got:\n%s", out)
+	}
+}

@@ -54,6 +54,8 @@ type Example struct {
 	Line int
 	// Recorded is the text of its recorded answer, or of the block that holds its commands' output, or "".
 	Recorded string
+	// RecordedLine is where the block of Recorded opens, or 0.
+	RecordedLine int
 
 	at, recordedAt place
 }
@@ -137,6 +139,8 @@ type block struct {
 	role     example.Role
 	// file is the name that the page around the block gives it.
 	file string
+	// whySkipped is set when a comment before the block marks it skip.
+	whySkipped string
 }
 
 // assignRoles finds a tutorial's commands, files and output, and counts the blocks of commands.
@@ -194,6 +198,9 @@ func (p *Page) blocks() []*block {
 			if len(blocks) > 0 && example.IsRecorded(next.text) {
 				blocks[len(blocks)-1].recorded = next
 			}
+			if p.isMarkdown {
+				next.whySkipped = skipComment(node)
+			}
 			blocks = append(blocks, next)
 		}
 	}
@@ -207,6 +214,13 @@ func (p *Page) find(blocks []*block, whyNot func(*block) string, manifestsNeedSi
 			continue
 		}
 		element := closest(block.node, is(elementName))
+		if block.whySkipped != "" {
+			if element != nil {
+				claimed[element] = true
+			}
+			p.Skipped = append(p.Skipped, Skipped{p.lineOf(block.node), block.whySkipped, true})
+			continue
+		}
 		if example.IsRecorded(block.text) {
 			if !claimed[block.node] {
 				p.mistake(block.node, "the block before this recorded answer is not an example, so nothing verifies it")
@@ -246,9 +260,10 @@ func (p *Page) find(blocks []*block, whyNot func(*block) string, manifestsNeedSi
 		if block.recorded != nil {
 			claimed[block.recorded.node] = true
 			found.Recorded, found.recordedAt = block.recorded.text, p.tree.placeOf(block.recorded.node)
+			found.RecordedLine = p.lineOf(block.recorded.node)
 		}
 		if found.Skip {
-			p.Skipped = append(p.Skipped, Skipped{found.Line, "it is marked skip", true})
+			p.Skipped = append(p.Skipped, Skipped{found.Line, markedSkip, true})
 		} else {
 			p.Examples = append(p.Examples, found)
 		}

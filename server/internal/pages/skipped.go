@@ -20,6 +20,8 @@ type Skipped struct {
 	IsMarked bool
 }
 
+const markedSkip = "it is marked skip"
+
 var (
 	manifestLike = regexp.MustCompile(`(?i:\bapi_?Version)["']?[ \t]*:|(?m:^[ \t]*kind:[ \t]*["']?[A-Z])`)
 	// A sentence may name an apiVersion too, but then more words or a closing backquote follow it.

@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ var (
 	languageClass = regexp.MustCompile(`(?:^|\s)language-([\w-]+)`)
 	// A shortcode of Hugo or a tag of Jekyll is in a page's source, but not in its prose.
 	shortcode = regexp.MustCompile(`\{\{[<%].*?[>%]\}\}|\{%.*?%\}`)
+	skipMark  = regexp.MustCompile(`^@skip(?:[: ] *(.*))?$`)
 )
 
 // describe gives each block with its surroundings.
@@ -48,6 +50,9 @@ func (p *Page) describe(blocks []*block) []example.Code {
 			if element := closest(node, is(elementName)); element != nil && !taken[element] {
 				taken[element], code.Attributes = true, attributesOf(element, "", example.OptionNames...)
 			}
+			if blocks[len(codes)].whySkipped != "" {
+				code.Attributes = example.Attributes{"skip": ""}
+			}
 			codes, underHeading = append(codes, code), false
 			lead.Reset()
 		case node.Type == html.TextNode:
@@ -61,6 +66,22 @@ func (p *Page) describe(blocks []*block) []example.Code {
 		}
 	}
 	return codes
+}
+
+// skipComment says why a block is not run if the comment <!-- @skip: REASON --> stands just before it, or gives "".
+func skipComment(pre *html.Node) string {
+	before := pre.PrevSibling
+	if before != nil && before.Type == html.TextNode && strings.TrimSpace(before.Data) == "" {
+		before = before.PrevSibling
+	}
+	if before == nil || before.Type != html.CommentNode {
+		return ""
+	}
+	match := skipMark.FindStringSubmatch(strings.Join(strings.Fields(before.Data), " "))
+	if match == nil {
+		return ""
+	}
+	return cmp.Or(match[1], markedSkip)
 }
 
 // labels gives the language and the title that a block has, or one of the elements that wrap it alone.
