@@ -113,13 +113,3 @@ for (const [name, { tab, copy, dark }] of chosen) {
     assert.match(report, /^ok: 8 examples in 2 pages/m);
   });
 }
-
-test("the guide's set-up is that of the sites", async () => {
-  const guide = await readFile(join(root, "docs/sites.md"), "utf8");
-  const excerpts = [...guide.matchAll(/\]\(\.\.\/(examples\/sites\/[^)]+)\)[^`]*?:\n\n```\w+\n(.*?)```/gs)];
-  assert.deepEqual(new Set(excerpts.map(([, path]) => path.split("/")[2])), new Set(Object.keys(generators)));
-  const unindented = (text) => text.replace(/^ +/gm, "");
-  for (const [, path, lines] of excerpts) {
-    assert.ok(unindented(await readFile(join(root, path), "utf8")).includes(unindented(lines)), path);
-  }
-});

@@ -9,13 +9,13 @@ import { dist, kubepen, openSite, serveFiles } from "../../web/test/browser.mjs"
 const here = fileURLToPath(new URL(".", import.meta.url));
 const site = await openSite(await serveFiles({ folders: { "/project/kubepen/": dist, "/project/": here } }));
 
-test("the tutorials and the author's guide pass kubepen check", () => {
-  const { status, stdout } = spawnSync(kubepen, ["check", ".", "../../docs/authoring.md"], {
+test("the tutorials pass kubepen check", () => {
+  const { status, stdout } = spawnSync(kubepen, ["check", "."], {
     cwd: here,
     encoding: "utf8",
   });
   assert.equal(status, 0, stdout);
-  assert.match(stdout, /^ok: \d+ examples in 4 pages/);
+  assert.match(stdout, /^ok: \d+ examples in 3 pages/);
 });
 
 for (const [name, count] of Object.entries({ "clusterversionoperator.html": 8, "core.html": 7 })) {

@@ -22,7 +22,9 @@ const page = (head) => `<!doctype html><title>Page</title>${head}
   <pre># Recorded answer v1: 200 OK\nkind: Namespace</pre></kubepen-example>`;
 const script = '<script src="kubepen/kubepen-example.js"></script>';
 const policies = { "/project/strict.html": ownPolicy, "/project/other.html": otherPolicy };
-const [, terminalPolicy] = /also needs `(style-src [^`]*)`/.exec(await readFile(join(root, "docs/sites.md"), "utf8"));
+const [, terminalPolicy] = /also needs `(style-src [^`]*)`/.exec(
+  await readFile(join(root, "docs/tutorials.md"), "utf8"),
+);
 policies["/project/commands.html"] = otherPolicy;
 policies["/project/terminal.html"] = `${otherPolicy}; ${terminalPolicy}`;
 const tutorial = `<!doctype html><title>Page</title><script src="${other.url}kubepen-example.js" data-shell></script>

@@ -1,0 +1,2 @@
+// Package gotest holds the Go examples that the manual quotes, as tests that run.
+package gotest
