@@ -71,8 +71,8 @@ func (p *head) missed(ctx context.Context, a admission.Attributes, b *binding, m
 
 func (p *head) conditioned(ctx context.Context, a admission.Attributes, b *binding, matches bool) {
 	trace := explain.Of(ctx)
-	if rules := trace.TakeConditions(); trace != nil && !matches {
-		trace.Add(dynamic.Unmet(p.stage(trace, a, b, nil), rules), nil, nil)
+	if notes := trace.TakeConditions(); trace != nil && !matches {
+		trace.Add(dynamic.Unmet(p.stage(trace, a, b, nil), notes), nil, nil)
 	}
 }
 

@@ -2,6 +2,7 @@ package webhooks
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -62,9 +63,15 @@ func compile[W any](configuration string, declared []W, access func(uid, configu
 	return hooks, nil
 }
 
-// isExempt keeps a broken webhook from standing in the way of its own repair.
-func isExempt(a admission.Attributes) bool {
-	return rules.IsExemptAdmissionConfigurationResource(a) || dynamic.IsReview(a)
+// hooksFor returns the webhooks of the configurations, or none for a request that is exempt from them. That keeps a
+// broken webhook from standing in the way of its own repair.
+func hooksFor(ctx context.Context, a admission.Attributes, configurations [][]hook) []hook {
+	hooks := slices.Concat(configurations...)
+	if len(hooks) > 0 && (rules.IsExemptAdmissionConfigurationResource(a) || dynamic.IsReview(a)) {
+		tellExempt(ctx, a, hooks)
+		return nil
+	}
+	return hooks
 }
 
 // key is unique in a cluster.
@@ -102,9 +109,9 @@ func (h hook) callFor(ctx context.Context, a admission.Attributes, o admission.O
 			err = apierrors.NewForbidden(a.GetResource().GroupResource(), a.GetName(), result.Error)
 		}
 		trace := explain.Of(ctx)
-		if rules := trace.TakeConditions(); !result.Matches || err != nil {
+		if notes := trace.TakeConditions(); !result.Matches || err != nil {
 			if trace != nil {
-				trace.Add(dynamic.Unmet(h.stage(trace, a), rules), nil, err)
+				trace.Add(dynamic.Unmet(h.stage(trace, a), notes), nil, err)
 			}
 			return nil, err
 		}

@@ -3,7 +3,6 @@ package webhooks
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -23,9 +22,8 @@ import (
 
 // Mutate is MutatingAdmissionWebhook. It calls one webhook after another, each with what the last has left.
 func Mutate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
-	hooks := slices.Concat(mutating.InForce(ctx)...)
-	if len(hooks) == 0 || isExempt(a) {
-		tellExempt(ctx, a, hooks)
+	hooks := hooksFor(ctx, a, mutating.InForce(ctx))
+	if len(hooks) == 0 {
 		return nil
 	}
 	rounds := dynamic.BeginRound(a, "webhooks")

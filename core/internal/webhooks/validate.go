@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,9 +16,8 @@ import (
 
 // Validate is ValidatingAdmissionWebhook. It calls the webhooks side by side, and waits for all of them.
 func Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
-	hooks := slices.Concat(validating.InForce(ctx)...)
-	if len(hooks) == 0 || isExempt(a) {
-		tellExempt(ctx, a, hooks)
+	hooks := hooksFor(ctx, a, validating.InForce(ctx))
+	if len(hooks) == 0 {
 		return nil
 	}
 	versions := dynamic.Versions{}
