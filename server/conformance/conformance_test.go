@@ -12,7 +12,8 @@ import (
 	"github.com/kubepen/kubepen/core/native/endpoint"
 )
 
-func TestScenarios(t *testing.T) {
+// forEachFile runs a parallel subtest for each file of scenarios.
+func forEachFile(t *testing.T, test func(t *testing.T, file string, scenarios []scenario)) {
 	files, _ := filepath.Glob("testdata/*/*.jsonl*")
 	if len(files) == 0 {
 		t.Fatal("testdata holds no scenario file")
@@ -25,26 +26,32 @@ func TestScenarios(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, s := range scenarios {
-				t.Run(s.Name, func(t *testing.T) {
-					t.Parallel()
-					cluster, err := clusterFor(file)
-					if err != nil {
-						t.Fatal(err)
-					}
-					defer cluster.Close()
-					if report := compare(s, cluster.replay(s)).report; report != "" {
-						t.Error(report)
-					}
-					// A restore checks objects by itself, and must take whatever requests can leave behind.
-					taken := send(cluster, http.MethodGet, "/_kubepen/snapshot", nil, "")
-					if got := send(cluster, http.MethodPut, "/_kubepen/snapshot", nil, encode(taken.Body)); got.Status != http.StatusOK {
-						t.Errorf("its snapshot is refused: %v", got.Body)
-					}
-				})
-			}
+			test(t, file, scenarios)
 		})
 	}
+}
+
+func TestScenarios(t *testing.T) {
+	forEachFile(t, func(t *testing.T, file string, scenarios []scenario) {
+		for _, s := range scenarios {
+			t.Run(s.Name, func(t *testing.T) {
+				t.Parallel()
+				cluster, err := clusterFor(file)
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer cluster.Close()
+				if report := compare(s, cluster.replay(s)).report; report != "" {
+					t.Error(report)
+				}
+				// A restore checks objects by itself, and must take whatever requests can leave behind.
+				taken := send(cluster, http.MethodGet, "/_kubepen/snapshot", nil, "")
+				if got := send(cluster, http.MethodPut, "/_kubepen/snapshot", nil, encode(taken.Body)); got.Status != http.StatusOK {
+					t.Errorf("its snapshot is refused: %v", got.Body)
+				}
+			})
+		}
+	})
 }
 
 // The suite is only worth its passing if a wrong answer fails it.

@@ -26,34 +26,22 @@ var every = flag.Int("explain-every", 8, "explain only each so-many scenario of 
 func TestExplanationsAddUpAndChangeNoAnswer(t *testing.T) {
 	var sums atomic.Int64
 	t.Cleanup(func() { t.Logf("%d writes were added up and compared with a read", sums.Load()) })
-	files, _ := filepath.Glob("testdata/*/*.jsonl*")
-	if len(files) == 0 {
-		t.Fatal("testdata holds no scenario file")
-	}
-	for _, file := range files {
-		name, _, _ := strings.Cut(filepath.Base(file), ".")
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			scenarios, err := load(file)
+	forEachFile(t, func(t *testing.T, file string, scenarios []scenario) {
+		for i, s := range scenarios {
+			// These files have thousands of scenarios that differ in one field, and each takes the same way through the server.
+			if strings.Contains(filepath.Base(file), "-rules.") && i%*every != 0 {
+				continue
+			}
+			cluster, err := clusterFor(file)
 			if err != nil {
 				t.Fatal(err)
 			}
-			for i, s := range scenarios {
-				// These files have thousands of scenarios that differ in one field, and each takes the same way through the server.
-				if strings.HasSuffix(name, "-rules") && i%*every != 0 {
-					continue
-				}
-				cluster, err := clusterFor(file)
-				if err != nil {
-					t.Fatal(err)
-				}
-				if report := compare(s, replay(asking{cluster, t, s.Name, &sums}, s, inProcessNamespace)).report; report != "" {
-					t.Errorf("%s: %s", s.Name, report)
-				}
-				cluster.Close()
+			if report := compare(s, replay(asking{cluster, t, s.Name, &sums}, s, inProcessNamespace)).report; report != "" {
+				t.Errorf("%s: %s", s.Name, report)
 			}
-		})
-	}
+			cluster.Close()
+		}
+	})
 }
 
 type asking struct {

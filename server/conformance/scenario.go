@@ -2,13 +2,13 @@ package main
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
+
+	"github.com/kubepen/kubepen/server/internal/gzfile"
 )
 
 // A scenario is a series of requests that runs in a namespace of its own.
@@ -52,18 +52,11 @@ func (s step) text() string {
 }
 
 func load(path string) ([]scenario, error) {
-	file, err := os.Open(path)
+	content, err := gzfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	var source io.Reader = file
-	if strings.HasSuffix(path, ".gz") {
-		if source, err = gzip.NewReader(file); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	decoder := json.NewDecoder(source)
+	decoder := json.NewDecoder(bytes.NewReader(content))
 	decoder.UseNumber()
 	decoder.DisallowUnknownFields()
 	var scenarios []scenario
@@ -83,14 +76,7 @@ func save(path string, scenarios []scenario) error {
 	for _, scenario := range scenarios {
 		content.WriteString(encode(scenario) + "\n")
 	}
-	if !strings.HasSuffix(path, ".gz") {
-		return os.WriteFile(path, content.Bytes(), 0o644)
-	}
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_, _ = content.WriteTo(packer) // Writes to a buffer cannot fail.
-	_ = packer.Close()
-	return os.WriteFile(path, packed.Bytes(), 0o644)
+	return gzfile.Write(path, content.Bytes())
 }
 
 // encode gives one line of JSON, with sorted keys, in which masks such as <time> stay readable.

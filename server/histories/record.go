@@ -2,14 +2,15 @@ package main
 
 import (
 	"bufio"
-	"compress/gzip"
+	"bytes"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kubepen/kubepen/server/internal/gzfile"
 )
 
 // varies stands for a value on which the real controllers did not agree with themselves.
@@ -60,18 +61,11 @@ func write(to io.Writer, histories []history) error {
 }
 
 func load(path string) ([]history, error) {
-	file, err := os.Open(path)
+	content, err := gzfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	var source io.Reader = file
-	if strings.HasSuffix(path, ".gz") {
-		if source, err = gzip.NewReader(file); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	histories, err := read(source)
+	histories, err := read(bytes.NewReader(content))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
