@@ -3,7 +3,9 @@
 import type { Fetch } from "../manifests.ts";
 import type { Bytes } from "../protocol.ts";
 import { realm } from "../realm.ts";
-import { shellOf } from "./shell.ts";
+import { newShell } from "./shell.ts";
+import { shells } from "./shells.ts";
+import type { JobOptions, Shell } from "./types.ts";
 
 export interface RunOptions {
   /** The script's standard input. By default it is empty. */
@@ -23,9 +25,6 @@ export interface RunResult {
 /** The most that a script may print, in bytes. */
 const outputLimit = 64 << 20;
 
-/** The last call on each cluster. A call's files are written only once the call before it has ended. */
-const lastCalls = new WeakMap<Fetch, Promise<unknown>>();
-
 function bytesOf(content: unknown, what: string): Bytes {
   if (typeof content === "string") return new realm.TextEncoder().encode(content);
   if (!ArrayBuffer.isView(content)) throw new TypeError(`${what} must be a string or a Uint8Array.`);
@@ -38,37 +37,24 @@ export async function run(fetch: Fetch, script: string, options: RunOptions = {}
   for (const name in unknown) throw new TypeError(`run has no option "${name}". It has stdin, files and signal.`);
   const input = bytesOf(stdin, "stdin");
   const given = Object.entries(files).map(([path, content]) => ({ path, data: bytesOf(content, `The file ${path}`) }));
-
-  const shell = shellOf({ fetch });
-  const before = lastCalls.get(fetch);
-  const prepared = (async () => {
-    await before;
-    if (!signal?.aborted) await shell.write(given);
-  })();
-  const result = untilAborted(prepared, signal).then(() => execute(fetch, script, input, signal));
-  lastCalls.set(
-    fetch,
-    Promise.allSettled([prepared, result]).then(() => {}),
-  );
-  return result;
-}
-
-function untilAborted(work: Promise<void>, signal?: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const abort = () => resolve();
-    if (signal?.aborted) abort();
-    signal?.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
-  });
-}
-
-async function execute(fetch: Fetch, script: string, stdin: Bytes, signal?: AbortSignal): Promise<RunResult> {
   if (signal?.aborted) return { stdout: "", stderr: "", exitCode: 130 };
+
+  const shell = shells.get(fetch) ?? newShell(fetch);
+  shells.set(fetch, shell);
+  return execute(shell, script, { stdin: input, files: given }, signal);
+}
+
+async function execute(
+  shell: Shell,
+  script: string,
+  given: Pick<JobOptions, "stdin" | "files">,
+  signal?: AbortSignal,
+): Promise<RunResult> {
   let printed: Record<"stdout" | "stderr", string> | undefined = { stdout: "", stderr: "" };
   const decoders = { stdout: newDecoder(), stderr: newDecoder() };
   let size = 0;
-  const job = shellOf({ fetch }).start(script, {
-    stdin,
+  const job = shell.start(script, {
+    ...given,
     onOutput(data, stream) {
       if (!printed || size > outputLimit) return;
       size += data.length;

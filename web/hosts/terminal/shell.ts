@@ -6,7 +6,6 @@ import type { Bytes } from "../protocol.ts";
 import { realm } from "../realm.ts";
 import type { Message } from "./messages.ts";
 import { Session, type StoppedError } from "./session.ts";
-import { shells } from "./shells.ts";
 import type { Completion, Ending, Job, JobOptions, Shell, ShellFile, ShellOptions } from "./types.ts";
 
 /** How long a Worker may be deaf, in milliseconds, after a Ctrl-C and after a question. */
@@ -21,13 +20,6 @@ export function newShell(fetch: Fetch, options: ShellOptions = {}): Shell {
   return new LastingShell(fetch, options);
 }
 
-/** Gives the shell that `cluster.run` uses, and that closes with the cluster. The options count on the first call. */
-export function shellOf({ fetch }: { fetch: Fetch }, options?: ShellOptions): Shell {
-  const shell = shells.get(fetch) ?? newShell(fetch, options);
-  shells.set(fetch, shell);
-  return shell;
-}
-
 class LastingShell implements Shell {
   readonly #fetch: Fetch;
   readonly #options: ShellOptions;
@@ -37,6 +29,7 @@ class LastingShell implements Shell {
   #folder = "/home/user";
   #session: Session | undefined;
   #opening: Promise<Session> | undefined;
+  /** Jobs wait here and not in the Worker, so that they outlive one that has to be ended. */
   #lastTurn: Promise<unknown> = Promise.resolve();
   #isClosed = false;
 
@@ -111,6 +104,7 @@ class LastingShell implements Shell {
     if (!options.terminal) told.push([{ type: "input" }, options.stdin], [{ type: "endInput" }]);
 
     const run = async (): Promise<Ending | undefined> => {
+      if (!isSkipped) await this.#write(options.files ?? [], Promise.resolve());
       const session = await this.#open();
       if (isSkipped) return;
       const { id, answer } = session.ask({ type: "run", script, ...options.terminal }, undefined, options);
@@ -156,11 +150,11 @@ class LastingShell implements Shell {
     }
   }
 
-  async #question(message: Message, data?: Bytes): Promise<Message> {
+  /** The Worker may be deaf until `jobsEnded`: while a job computes, only a Ctrl-C may end it. */
+  async #question(message: Message, data?: Bytes, jobsEnded?: Promise<unknown>): Promise<Message> {
     const session = await this.#open();
     const { id, answer } = session.ask(message, data);
-    // While a job computes, only a Ctrl-C may end the Worker.
-    this.#lastTurn.then(() => session.thread.watch(patience.question, () => session.isOpen(id)));
+    (jobsEnded ?? this.#lastTurn).then(() => session.thread.watch(patience.question, () => session.isOpen(id)));
     const [answered] = await answer.catch((error) => {
       if (this.#isClosed) throw new ClosedError();
       throw new Error(
@@ -171,8 +165,12 @@ class LastingShell implements Shell {
     return answered;
   }
 
-  async write(files: ShellFile[]): Promise<void> {
-    await Promise.all(files.map((file) => this.#question(writing(file), file.data)));
+  async #write(files: ShellFile[], jobsEnded?: Promise<unknown>): Promise<void> {
+    await Promise.all(files.map((file) => this.#question(writing(file), file.data, jobsEnded)));
+  }
+
+  write(files: ShellFile[]): Promise<void> {
+    return this.#write(files);
   }
 
   async remove(path: string): Promise<void> {

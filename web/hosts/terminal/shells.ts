@@ -1,4 +1,4 @@
-// The shell of each cluster that has one. It is apart from shell.ts, so that a handle can close a shell without loading that.
+// The shell that `cluster.run` uses on each cluster. It is apart from run.ts, so that a handle can close a shell without loading that.
 
 import type { Fetch } from "../manifests.ts";
 import type { Shell } from "./types.ts";

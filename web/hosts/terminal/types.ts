@@ -54,6 +54,8 @@ export interface JobOptions {
   terminal?: Size;
   /** Without a terminal, all of the standard input. */
   stdin?: Bytes;
+  /** Files to write once the jobs before this one have ended. If one does not fit, the job does not run. */
+  files?: ShellFile[];
   /** The shell slows down for a promise. A command that was started with & goes on calling this after the job's end. */
   onOutput(data: Bytes, stream: "stdout" | "stderr"): unknown;
   onRequest?(request: CommandRequest): void;
@@ -77,7 +79,7 @@ export interface Ending {
 }
 
 export interface Job {
-  /** It is rejected only if the program cannot be loaded or the shell is closed. A later job tries to load it again. */
+  /** It is rejected if the program cannot be loaded, which a later job tries again, if a file does not fit, or if the shell is closed. */
   readonly ended: Promise<Ending>;
   /** Keys for the job's terminal. Ctrl-C among them also ends a program that has stopped listening. */
   input(keys: string): void;

@@ -56,6 +56,17 @@ test("calls run in turn and share a shell, which another cluster does not see", 
   assert.equal((await other.run('echo "[$word]"; ls')).stdout, "[]\n");
 });
 
+test("a call that is aborted while it waits ends at once, and writes no file", async () => {
+  const [stopFirst, stopSecond] = [new AbortController(), new AbortController()];
+  const first = cluster.run("sleep 1000", { signal: stopFirst.signal });
+  const second = cluster.run("echo never", { files: { unwritten: "" }, signal: stopSecond.signal });
+  stopSecond.abort();
+  assert.deepEqual(await second, { stdout: "", stderr: "", exitCode: 130 });
+  stopFirst.abort();
+  assert.equal((await first).exitCode, 130);
+  assert.equal(await printed("test -e unwritten || echo absent"), "absent\n");
+});
+
 test("one command leaves no flag, variable or status to the next", async () => {
   const first = await cluster.run("HELM_NAMESPACE=x helm env HELM_NAMESPACE; kubectl -v 6 --as nobody -n x get pods");
   assert.deepEqual([first.stdout, first.exitCode], ["x\n", 1]);

@@ -110,7 +110,8 @@ func (s *Session) Receive(message host.Message, data []byte) {
 	}
 }
 
-// inTurn does work in a goroutine, once all the work before it has ended.
+// inTurn does work in a goroutine, once all the work before it has ended. A host sends one job at a time, but may ask
+// for a completion at any moment, and that uses the same shell.
 func (s *Session) inTurn(work func()) {
 	before, after := s.lastTurn, make(chan struct{})
 	s.lastTurn = after
