@@ -65,6 +65,10 @@ func makeTerminal(ctx context.Context, root, program string) error {
 	if err != nil {
 		return err
 	}
+	// wasm/terminal/parity/build gives the same versions to the native programs that the terminal is compared with.
+	if err := os.WriteFile(filepath.Join(module, filepath.Dir(modFile), "version-flags"), []byte(versions), 0o644); err != nil {
+		return err
+	}
 	linked := filepath.Join(filepath.Dir(program), "linked.wasm")
 	args := slices.Concat([]string{"build", "-buildmode=c-shared", "-modfile", modFile}, flags, []string{"-ldflags=-w" + versions, "-o", linked, "."})
 	if _, err := Run(ctx, module, terminalTarget, "go", args...); err != nil {
