@@ -38,7 +38,7 @@ export function ordered(value: unknown, keep = false, parent = ""): unknown {
  * The parts of a value that the paths name, or undefined if it has none. A path passes through lists, and a key
  * may hold dots, as in `items.metadata.labels.app.kubernetes.io/name`.
  */
-export function pick(value: unknown, paths: string[]): unknown {
+function pick(value: unknown, paths: string[]): unknown {
   if (Array.isArray(value)) {
     const items = value.map((item) => pick(item, paths));
     return items.length && items.every((item) => item === undefined) ? undefined : items.map((item) => item ?? {});

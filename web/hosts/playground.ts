@@ -17,7 +17,7 @@ export async function startPlayground(options: Pick<ClusterOptions, "controllers
 }
 
 /** The files that `kubepen export -f` was given. */
-export async function startingManifests(): Promise<File[]> {
+async function startingManifests(): Promise<File[]> {
   const link = document.querySelector<HTMLLinkElement>('link[rel="kubepen-manifests"]');
   if (!link) return [];
   const files: { name: string; data: string }[] = await (await fetchFile(link.href, "The starting manifests")).json();

@@ -9,7 +9,7 @@ import { Line } from "./line.ts";
 import { outputFilter, plain } from "./output.ts";
 import type { Input, Screen } from "./screen.ts";
 
-export const homeFolder = "/home/user";
+const homeFolder = "/home/user";
 
 interface Surroundings {
   shell: Shell;

@@ -18,7 +18,7 @@ export interface Shared {
 }
 
 export const sharePrefix = "#share=";
-export const longestFragment = 65_536;
+const longestFragment = 65_536;
 const mostUnpackedBytes = 8 << 20;
 
 const toBase64 = (bytes: Uint8Array) => btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));

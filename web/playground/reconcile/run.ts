@@ -33,7 +33,7 @@ const mostOwned = 20;
 /** After this many milliseconds in the reader's code, the page points to Stop. */
 const patience = 5000;
 
-export const duration = (milliseconds: number) =>
+const duration = (milliseconds: number) =>
   milliseconds < 1000 ? `${Math.round(milliseconds)} ms` : `${Number((milliseconds / 1000).toFixed(1))} s`;
 
 /** The sandbox's words are made into text of a bounded length, whatever it has sent. */
