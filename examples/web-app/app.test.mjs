@@ -1,4 +1,4 @@
-// Tests an unchanged web app in Chromium. A test page starts the cluster and then opens the app in a frame, whose
+// Tests an unchanged web app in Chromium. with-cluster.html starts the cluster and opens the app in a frame, whose
 // plain fetch the service worker answers. After `make build`:
 //
 //   node --test examples/web-app/app.test.mjs
@@ -8,22 +8,11 @@ import test from "node:test";
 import { fileURLToPath } from "node:url";
 import { dist, openSite, serveFiles } from "../../web/test/browser.mjs";
 
-const manifests = [
-  { apiVersion: "v1", kind: "Namespace", metadata: { name: "votes" } },
-  { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "tea", namespace: "votes" }, data: { count: "0" } },
-];
-
-const testPage = `<!doctype html><body><script type="module">
-  import { intercept } from "/kubepen.js";
-  window.cluster = await intercept({ manifests: ${JSON.stringify(manifests)} });
-  document.body.innerHTML = '<iframe src="/examples/web-app/"></iframe>';
-</script>`;
-
 const folders = { "/": dist, "/examples/": fileURLToPath(new URL("..", import.meta.url)) };
-const site = await openSite(await serveFiles({ folders, pages: { "/test.html": testPage } }));
+const site = await openSite(await serveFiles({ folders }));
 
 test("the app", async (t) => {
-  const page = await site.visit(t, "test.html");
+  const page = await site.visit(t, "examples/web-app/with-cluster.html");
   const app = page.frameLocator("iframe");
   const cluster = (method, argument) => page.evaluate(([m, a]) => window.cluster[m](a), [method, argument]);
   const vote = () => app.getByRole("button", { name: "tea" }).click();

@@ -43,6 +43,7 @@ function scratchCheckout(t) {
 function runInBash(script, cwd) {
   // A child must not take itself for a part of this test run.
   const { NODE_TEST_CONTEXT, ...env } = process.env;
+  env.SHELL = "bash";
   env.PATH = dirname(kubepen) + delimiter + env.PATH;
   const options = { cwd, env, encoding: "utf8", timeout: patience };
   const { status, stdout } = spawnSync("bash", ["-e", "-o", "pipefail", "-c", `exec 2>&1\n${script}`], options);
