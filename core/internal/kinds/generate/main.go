@@ -29,40 +29,29 @@ const page = `<!-- Written by core/internal/kinds/generate. Run "make generate" 
 
 # Kinds
 
-Kubepen serves all %d resources that a default kube-apiserver %s has, and those of any CustomResourceDefinition.
-A new cluster has one definition: ClusterVersionOperator in ~operator.openshift.io/v1alpha1~. Alpha and beta versions,
-which the real server has only when they are switched on, answer 404.
-
-## Certificates
+Kubepen serves all %d resources that a default kube-apiserver %s has, and those of any CRD that you install. A new cluster
+already has one CRD, for OpenShift's ClusterVersionOperator. To list what a cluster serves in one API group, ask it:
 
 ~~~sh
-kubectl create -f request.yaml        # a CertificateSigningRequest for kubernetes.io/kube-apiserver-client
-kubectl certificate approve shopkeeper
-kubectl get csr shopkeeper -o jsonpath='{.status.certificate}' | base64 -d > shopkeeper.crt
+kubectl api-resources --api-group operator.openshift.io
 ~~~
 
-In every mode but ~none~, an approved request for one of the signers ~kubernetes.io/kube-apiserver-client~,
-~kubernetes.io/kube-apiserver-client-kubelet~ and ~kubernetes.io/kubelet-serving~ gets a certificate from the cluster's
-own authority, for at most a year. On a port, a client certificate [logs its user in](access.md). A request is deleted
-an hour after it is issued, denied or failed, and after a day of waiting. Nothing approves a request by itself.
+~~~text
+NAME                      SHORTNAMES   APIVERSION                       NAMESPACED   KIND
+clusterversionoperators                operator.openshift.io/v1alpha1   false        ClusterVersionOperator
+~~~
 
-## What is stored but not acted on
+Every kind is validated, defaulted and stored as on a real cluster. Whether anything then acts on it depends on the
+[controller mode](controllers.md#modes). A few kinds, such as NetworkPolicy and FlowSchema, have no effect in any mode, and alpha and
+beta API versions return 404. [Differences from a real cluster](differences.md) lists those cases.
 
-These are validated, defaulted and stored as on the real server.
+## Built-in kinds
 
-| kind | what Kubepen leaves out |
-| --- | --- |
-| APIService | Each served version has one, and a definition's comes and goes with it. They do not decide what is served or in what order. One that names a Service gets no requests and no status, and writing it gives a warning that says so |
-| FlowSchema, PriorityLevelConfiguration | A new cluster has the default ones, and the condition ~Dangling~ is kept. No request is queued, and a default one that is changed or deleted is not put back |
-| the kinds of ~resource.k8s.io~ | Claims count against quotas. In the modes ~all~ and ~cloud~, Pods get claims from their templates. No device is allocated, and a taint evicts nothing |
-| ClusterTrustBundle, PodCertificateRequest | The cluster publishes no bundle, and no node asks for a certificate |
-| StorageVersionMigration | No migration is run |
+In this table, the verbs "all" are create, delete, deletecollection, get, list, patch, update and watch. The subresources ~attach~, ~exec~,
+~log~, ~portforward~ and ~proxy~ reach a [simulated container](logs.md). Each API version has an APIService, and a CRD's APIService is
+created and deleted with it.
 
-## Served
-
-The subresources ~attach~, ~exec~, ~portforward~ and ~proxy~ reach a [simulated container](logs.md), in a mode that has them.
-
-| API version | kind | scope | verbs | subresources |
+| API version | Kind | Scope | Verbs | Subresources |
 | --- | --- | --- | --- | --- |
 %s`
 
