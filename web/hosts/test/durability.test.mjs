@@ -2,12 +2,13 @@
 
 import assert from "node:assert/strict";
 import test from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { createCluster } from "kubepen";
 import { openSite, pageFetch, stopWorkers, until } from "../../test/browser.mjs";
+import { announceStart, writeThroughDeaths } from "./deaths.mjs";
 import { configMap, configMaps, namesIn, newTab, openWatch, serveWithEmptyPage, start, watchEnd } from "./pages.mjs";
 
 const rounds = Number(process.env.KUBEPEN_ROUNDS ?? 8);
+const batch = 100;
 
 /** Before the worker answers a request whose URL ends in "held", it waits for the test's server. */
 function holdAnswers() {
@@ -21,7 +22,7 @@ function holdAnswers() {
 let onHold;
 const site = await openSite(
   await serveWithEmptyPage({
-    prelude: holdAnswers,
+    prelude: `() => { (${announceStart})(); (${holdAnswers})(); }`,
     handle(request, response) {
       if (request.url !== "/hold") return false;
       if (onHold) onHold();
@@ -32,104 +33,17 @@ const site = await openSite(
   }),
 );
 
-/** Runs in a tab: creates objects with generated names, so that a write applied twice would show as two objects. */
-async function writeUntilTold([path, tab]) {
-  const acknowledged = [];
-  const refused = [];
-  Object.assign(window, { acknowledged, told: false });
-  for (let count = 0; !window.told; count++) {
-    const write = `${tab}-${count}`;
-    const body = JSON.stringify({ metadata: { generateName: `${write}-` }, data: { write } });
-    const init = { method: "POST", body, headers: { "content-type": "application/json" } };
-    const answer = await window.cluster
-      .fetch(path, init)
-      .then((response) => response.json())
-      .catch(() => undefined);
-    if (answer?.kind === "ConfigMap") acknowledged.push({ write, ...answer.metadata });
-    else if (answer) refused.push(answer);
-  }
-  return { acknowledged, refused };
+// Each batch has a new profile, so that a late stop costs no more than an early one.
+for (let done = 0; done < rounds; done += batch) {
+  const stops = Math.min(batch, rounds - done);
+  test(`stops ${done + 1} to ${done + stops} of the worker during writes from three tabs lose nothing`, async (t) => {
+    const first = await site.visit(t, "empty.html");
+    const tabs = [first, await newTab(first), await newTab(first)];
+    // Chromium shares compiled code within a process, so a tab that holds the engine spares each new worker compiling it.
+    for (const tab of tabs) await start(tab, "createCluster", { controllers: "none" });
+    t.diagnostic(`${await writeThroughDeaths(tabs, stops, () => stopWorkers(first))} writes were acknowledged`);
+  });
 }
-
-/** Runs in a tab: follows the objects as a client should, with a list only at the start and after a 410. */
-function follow(path) {
-  const follower = { names: new Set(), faults: [], version: undefined };
-  window.follower = follower;
-  async function watchOnce() {
-    if (!follower.version) {
-      const list = await (await fetch(path)).json();
-      follower.names = new Set(list.items.map((item) => item.metadata.name));
-      follower.version = list.metadata.resourceVersion;
-    }
-    const response = await fetch(`${path}?watch=true&resourceVersion=${follower.version}`);
-    let unfinished = "";
-    for await (const text of response.body.pipeThrough(new TextDecoderStream())) {
-      const lines = (unfinished + text).split("\n");
-      unfinished = lines.pop();
-      for (const { type, object } of lines.map((line) => JSON.parse(line))) {
-        if (type === "ERROR" && object.code === 410) return Object.assign(follower, { version: undefined });
-        const { name, resourceVersion } = object?.metadata ?? {};
-        // Nothing else writes to this cluster, so each event has the very next version.
-        if (type !== "ADDED" || Number(resourceVersion) !== Number(follower.version) + 1) {
-          follower.faults.push(`${type} ${name} at ${resourceVersion}, after ${follower.version}`);
-        }
-        follower.names.add(name);
-        follower.version = resourceVersion;
-      }
-    }
-  }
-  (async () => {
-    for (;;) await watchOnce().catch(() => {});
-  })();
-}
-
-function seededRandom(seed) {
-  return () => {
-    seed = (seed * 48271) % 2147483647;
-    return seed / 2147483647;
-  };
-}
-
-test(`${rounds} stops of the worker during writes from three tabs lose nothing`, async (t) => {
-  const first = await site.visit(t, "empty.html");
-  const tabs = [first, await newTab(first), await newTab(first)];
-  await Promise.all(tabs.map((tab) => start(tab, "intercept", { controllers: "none" })));
-  await first.evaluate(follow, configMaps);
-  const writers = tabs.map((tab, index) => tab.evaluate(writeUntilTold, [configMaps, `tab${index}`]));
-
-  const random = seededRandom(20_260_101);
-  const count = () => first.evaluate(() => window.acknowledged.length);
-  for (let round = 0; round < rounds; round++) {
-    // Most stops fall among writes. The others fall while the engine is starting.
-    if (random() < 0.8) {
-      const before = await count();
-      await until("writes go on", async () => (await count()) > before + 1);
-    }
-    await sleep(random() * 60);
-    await stopWorkers(first);
-  }
-  for (const tab of tabs) await tab.evaluate(() => Object.assign(window, { told: true }) && undefined);
-  const results = await Promise.all(writers);
-
-  await stopWorkers(first);
-  const { items } = (await pageFetch(first, "GET", configMaps)).body;
-  const stored = new Map(items.map((item) => [item.data.write, item.metadata]));
-  assert.equal(stored.size, items.length, "a write was applied twice");
-  assert.equal(new Set(items.map((item) => item.metadata.resourceVersion)).size, items.length, "a version was reused");
-  for (const { acknowledged, refused } of results) {
-    assert.deepEqual(refused, []);
-    assert.ok(acknowledged.length > 0);
-    let last = 0;
-    for (const { write, ...metadata } of acknowledged) {
-      assert.deepEqual(stored.get(write), metadata);
-      assert.ok(Number(metadata.resourceVersion) > last, `the version went back at ${write}`);
-      last = Number(metadata.resourceVersion);
-    }
-  }
-  await until("the watch has seen all", () => first.evaluate((n) => window.follower.names.size === n, items.length));
-  assert.deepEqual(await first.evaluate(() => window.follower.faults), []);
-  t.diagnostic(`${results.reduce((sum, { acknowledged }) => sum + acknowledged.length, 0)} writes were acknowledged`);
-});
 
 test("a write whose worker stops between the commit and the answer", async (t) => {
   const page = await site.visit(t, "empty.html");
