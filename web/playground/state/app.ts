@@ -1,8 +1,9 @@
 // The one instance of each store that lives as long as the page.
 
 import { fetchBuiltIn } from "../../hosts/assets.ts";
+import { writeStored } from "../../terminal/stored.ts";
 import { sharePrefix } from "../formats/share.ts";
-import { tours } from "../tours/index.ts";
+import { cards, progressKey } from "../tours/cards.ts";
 import { Catalog } from "./catalog.ts";
 import { Controllers } from "./controllers.ts";
 import { Dock } from "./dock.ts";
@@ -11,7 +12,6 @@ import { Importer } from "./importer.ts";
 import { OwnController } from "./own-controller.ts";
 import { Route } from "./route.ts";
 import { Session } from "./session.ts";
-import { TourRun } from "./tour.ts";
 import { Workbench } from "./workbench.ts";
 
 export const session = new Session();
@@ -23,15 +23,13 @@ export const dock = new Dock(!session.link);
 export const importer = new Importer(session);
 export const controllers = new Controllers(session.fetch);
 export const ownController = new OwnController(!session.link);
-export const tourRuns = tours.map(
-  (tour) => new TourRun(session.fetch, workbench, dock, ownController, tour, !session.link),
-);
 
 // A mode can add kinds.
 controllers.addEventListener("change", () => catalog.refresh());
 
+// The tours start over with the cluster, also those whose code this tab has not loaded.
 session.addEventListener("replaced", () => {
-  for (const run of tourRuns) run.forget();
+  if (!session.link) for (const { id } of cards) writeStored(progressKey(id), null);
 });
 
 /** Starts the cluster. A link's request is only opened: nothing that a link holds is sent or run without a click. */

@@ -4,6 +4,7 @@ import { writeStored } from "../../terminal/stored.ts";
 import { type ApiObject, type Fetch, findObject, messageOf, succeeded } from "../api/client.ts";
 import { type Draft, initOf, isWatch, patchTypes, pathnameOf, toWire } from "../request/draft.ts";
 import type { Exchange } from "../request/exchange.ts";
+import { progressKey } from "../tours/cards.ts";
 import type { Step, Tour } from "../tours/index.ts";
 import type { Dock } from "./dock.ts";
 import type { OwnController } from "./own-controller.ts";
@@ -44,7 +45,7 @@ export class TourRun extends Store {
     super();
     workbench.addEventListener("answer", () => this.#answered(workbench.exchange));
     if (!stored) return;
-    this.#key = `kubepen-tour-v1-${tour.id}`;
+    this.#key = progressKey(tour.id);
     followStored<Progress>(this.#key, (progress) => {
       this.progress = Array.isArray(progress?.codes) ? progress : start;
       this.changed();

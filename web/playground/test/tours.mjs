@@ -22,6 +22,13 @@ export function testTours(user) {
     await user.go("#/");
     const links = await main.locator("a.card").evaluateAll((cards) => cards.map((card) => card.hash));
     assert.equal(links.length, 9);
+    for (const link of links) {
+      await user.go("#/");
+      const promised = await main.locator(`a.card[href="${link}"] small`).innerText();
+      await user.go(link);
+      await waitsAt(1);
+      assert.equal(`${await main.locator(".steps > li").count()} steps`, promised.trim(), link);
+    }
     // terminal.test.mjs and own-controller.test.mjs run those two.
     for (const link of links.filter((link) => !/kubectl|controller/.test(link))) {
       await user.go(link);

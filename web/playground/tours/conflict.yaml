@@ -1,6 +1,3 @@
-id: conflict
-title: An apply conflict
-summary: Two managers want the same field. See who owns it, and how that is settled.
 objects: [/api/v1/namespaces/default/configmaps/tour-conflict]
 steps:
   - title: A pipeline applies its settings

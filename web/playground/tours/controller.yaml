@@ -1,6 +1,3 @@
-id: controller
-title: Write a controller
-summary: Define a kind, give it a reconcile function, and clean up with a finalizer.
 objects:
   - /apis/apiextensions.k8s.io/v1/customresourcedefinitions/sites.tour.example.com
   - /apis/tour.example.com/v1/namespaces/default/sites/tour-site

@@ -1,6 +1,3 @@
-id: finalizers
-title: Finalizers
-summary: Why a deleted object can stay, and what lets it go.
 objects: [/api/v1/namespaces/default/configmaps/tour-finalizers]
 steps:
   - title: Create an object with a finalizer

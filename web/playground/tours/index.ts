@@ -1,7 +1,8 @@
-// The guided tours. Each is a YAML file of this folder, in the shape of `Tour`.
+// The guided tours. Each is an entry in cards.ts, and a YAML file of this folder with the rest of its `Tour`.
 
 import { parseBody } from "../formats/text.ts";
 import type { patchTypes } from "../request/draft.ts";
+import { cards } from "./cards.ts";
 import conflict from "./conflict.yaml";
 import controller from "./controller.yaml";
 import finalizers from "./finalizers.yaml";
@@ -50,6 +51,8 @@ export interface Tour {
   steps: Step[];
 }
 
-export const tours = [kubectl, operator, patches, conflict, finalizers, watch, rollout, policy, controller].map(
-  (text) => parseBody(text) as Tour,
+const files = { kubectl, operator, patches, conflict, finalizers, watch, rollout, policy, controller };
+
+export const tours = cards.map(
+  ({ id, title, summary }) => ({ id, title, summary, ...(parseBody(files[id]) as object) }) as Tour,
 );

@@ -1,6 +1,3 @@
-id: kubectl
-title: What kubectl sends
-summary: Run the real kubectl and Helm, and read the requests behind each command.
 objects:
   - /apis/apps/v1/namespaces/default/deployments/tour-shop
   - /apis/rbac.authorization.k8s.io/v1/namespaces/default/roles/tour-reader

@@ -1,6 +1,3 @@
-id: operator
-title: ClusterVersionOperator
-summary: How a custom resource is pruned, defaulted and held to its CEL rules.
 objects: [/apis/operator.openshift.io/v1alpha1/clusterversionoperators/cluster]
 steps:
   - title: Break a rule

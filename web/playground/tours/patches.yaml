@@ -1,6 +1,3 @@
-id: patches
-title: The four patch types
-summary: One list of containers, changed in four ways with four different results.
 objects: [/api/v1/namespaces/default/podtemplates/tour-patches]
 steps:
   - title: Start with two containers

@@ -1,6 +1,3 @@
-id: policy
-title: An admission policy
-summary: Write a rule in CEL, and see the server refuse, warn and mutate.
 objects:
   - /apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies/tour-replicas
   - /apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/tour-replicas

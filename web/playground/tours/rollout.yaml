@@ -1,6 +1,3 @@
-id: rollout
-title: A rolling update
-summary: Watch a Deployment replace its Pods one by one, and then roll back.
 objects: [/apis/apps/v1/namespaces/default/deployments/tour-web]
 workloads: true
 steps:

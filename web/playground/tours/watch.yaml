@@ -1,6 +1,3 @@
-id: watch
-title: Watch and resume
-summary: List, watch from that version, lose the connection, and miss nothing.
 objects: [/api/v1/namespaces/default/configmaps/tour-watch]
 steps:
   - title: List first

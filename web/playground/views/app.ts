@@ -2,8 +2,9 @@
 
 import { html, nothing } from "lit";
 import { keyed } from "lit/directives/keyed.js";
-import { catalog, dock, ownController, route, session, tourRuns, workbench } from "../state/app.ts";
+import { catalog, dock, ownController, route, session, workbench } from "../state/app.ts";
 import { linkTo } from "../state/route.ts";
+import { cards } from "../tours/cards.ts";
 import "./console.ts";
 import { dockView, toggleTerminal } from "./dock.ts";
 import { engineNotice, engineState } from "./engine.ts";
@@ -16,7 +17,7 @@ import { openSearch } from "./search.ts";
 import { openShare } from "./share.ts";
 import "./sidebar.ts";
 import { toggleTheme } from "./theme.ts";
-import { View } from "./view.ts";
+import { isShown, View } from "./view.ts";
 
 /** These pages' elements are defined when they are first shown, which keeps the first paint small. */
 const lateScripts = new Map<string, () => Promise<unknown>>([
@@ -100,7 +101,7 @@ class App extends View {
     const focused = document.activeElement;
     const leftBehind = view !== this.#view && !main?.contains(focused);
     // On a narrow screen the console and the menu are hidden with the focus in them.
-    const hidden = focused?.checkVisibility() === false;
+    const hidden = focused && !isShown(focused);
     if (this.#page && (page !== this.#page || leftBehind || hidden)) main?.focus({ preventScroll: true });
     this.#page = page;
     this.#view = view;
@@ -117,8 +118,8 @@ class App extends View {
         this.#failedScripts.add(section);
         this.requestUpdate();
       });
-    const run = tourRuns.find(({ tour }) => section === "tours" && tour.id === id);
-    if (run) return [run.tour.title, keyed(run, html`<kp-tour-page .run=${run}></kp-tour-page>`)];
+    const tour = cards.find((card) => section === "tours" && card.id === id);
+    if (tour) return [tour.title, keyed(id, html`<kp-tour-page .tourId=${id}></kp-tour-page>`)];
     if (section === "import") return ["Import manifests", html`<kp-import-page></kp-import-page>`];
     if (section === "cluster") return ["Cluster", html`<kp-cluster-page></kp-cluster-page>`];
     if (section === "controller") return ["Your controller", html`<kp-own-controller-page></kp-own-controller-page>`];

@@ -5,7 +5,7 @@ import { counted } from "../formats/text.ts";
 import type { Draft } from "../request/draft.ts";
 import { session, workbench } from "../state/app.ts";
 import { linkTo } from "../state/route.ts";
-import { tours } from "../tours/index.ts";
+import { cards } from "../tours/cards.ts";
 import { openTerminal } from "./dock.ts";
 import { icon } from "./icons.ts";
 import { codeBlock } from "./parts.ts";
@@ -49,11 +49,11 @@ export const homePage = () => html`
   </div>
   <h2>Guided tours</h2>
   <div class="cards">
-    ${tours.map(
+    ${cards.map(
       (tour) => html`<a class="card" href=${linkTo("tours", tour.id)}>
         <strong>${tour.title}</strong>
         <span>${tour.summary}</span>
-        <small>${counted(tour.steps.length, "step")}${icon("arrow")}</small>
+        <small>${counted(tour.length, "step")}${icon("arrow")}</small>
       </a>`,
     )}
   </div>

@@ -5,6 +5,7 @@ import { addressOf } from "../api/paths.ts";
 import { catalog, controllers, workbench } from "../state/app.ts";
 import { kindLink, linkTo } from "../state/route.ts";
 import type { TourRun } from "../state/tour.ts";
+import { tourRuns } from "../state/tour-runs.ts";
 import { type Step, tours } from "../tours/index.ts";
 import { confirmed } from "./dialog.ts";
 import "./family.ts";
@@ -20,9 +21,13 @@ function objectAt(path: string) {
 }
 
 class TourPage extends View {
-  declare run: TourRun;
+  declare tourId: string;
   lacksEditor = false;
   #shown = 0;
+
+  get run(): TourRun {
+    return tourRuns.get(this.tourId) as TourRun;
+  }
 
   protected override stores = () => [catalog, controllers, workbench, this.run];
 

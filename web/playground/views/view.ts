@@ -54,3 +54,6 @@ export class View extends LitElement {
 }
 
 export const inputValue = (event: Event) => (event.target as HTMLInputElement).value;
+
+/** Whether an element is laid out, which it is not inside anything that has `display: none`. */
+export const isShown = (element?: Element | null) => Boolean(element?.getClientRects().length);
