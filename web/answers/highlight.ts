@@ -2,7 +2,8 @@
 
 const quoted = String.raw`"(?:[^"\\]|\\.)*"|'[^']*'`;
 const parts = new RegExp(String.raw`^(\s*(?:- +)*)(?:(${quoted}|[^\s"'#{[][^#]*?)(:(?: +|$)))?(.*)$`, "s");
-const flow = new RegExp(String.raw`(${quoted})(\s*:)?|(?<!\S)#.*|[\w.+-]+`, "g");
+// It is compiled where it is used: a browser without lookbehind must load this file, to be told that it is too old.
+const flow = String.raw`(${quoted})(\s*:)?|(?<!\S)#.*|[\w.+-]+`;
 const literal = /^(?:-?\d[\d.]*(?:e[+-]?\d+)?|true|false|null),?$/;
 
 function token(name: string, text: string): HTMLElement {
@@ -17,7 +18,7 @@ function colourValue(value: string): (Node | string)[] {
   }
   const nodes: (Node | string)[] = [];
   let end = 0;
-  for (const { 0: text, 2: colon, index } of value.matchAll(flow)) {
+  for (const { 0: text, 2: colon, index } of value.matchAll(new RegExp(flow, "g"))) {
     const name = colon ? "key" : text[0] === "#" ? "comment" : literal.test(text) ? "literal" : "string";
     nodes.push(value.slice(end, index), token(name, text));
     end = index + text.length;

@@ -94,7 +94,7 @@ export class ExampleElement extends HTMLElement {
     const buttons = [this.#solutionButton, this.#runButton, this.#editButton, this.#resetButton, this.#terminalButton];
     const bar = make("div", { class: "bar" }, ...buttons, this.#progress, this.#note);
     const root = this.attachShadow({ mode: "open" });
-    root.adoptedStyleSheets = [sheet];
+    root.adoptedStyleSheets = [sheet()];
     root.append(this.#slot, make("div", { class: "panel" }, this.#caption, this.#editor, bar, this.#answer));
 
     this.#runButton.onclick = ({ detail }) => {

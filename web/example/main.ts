@@ -1,9 +1,11 @@
 // The script that an author adds to a site. It makes the page's examples live, also those that a
 // single-page site adds later, and fetches nothing more until a reader reaches for one.
+import { isTooOld } from "../hosts/support.ts";
 import { ExampleElement } from "./element.ts";
 import { frameOf } from "./markup.ts";
 import { added, type Found, findExamples, tag } from "./page.ts";
 import { selector, shell } from "./script.ts";
+import { tellTooOld } from "./too-old.ts";
 import { boxSheet } from "./view.ts";
 
 const inBoxes = new WeakMap<Element, Element>();
@@ -26,7 +28,7 @@ function enclose({ pre, box }: Found): Element {
       example.append(document.createElement("slot"));
       example.className = "boxed";
       const root = box.attachShadow({ mode: "open" });
-      root.adoptedStyleSheets = [boxSheet];
+      root.adoptedStyleSheets = [boxSheet()];
       root.append(example);
       inBoxes.set(box, example);
     }
@@ -48,12 +50,13 @@ function enhance(): void {
 
 function start(): void {
   if (customElements.get(tag)) return;
+  const look = isTooOld() ? tellTooOld : enhance;
   customElements.define(tag, ExampleElement);
-  enhance();
+  look();
   const bringsCode = (node: Node) =>
     node instanceof Element ? node.matches("pre") || node.querySelector("pre") : node.parentElement?.closest("pre");
   new MutationObserver((changes) => {
-    if (changes.some(({ addedNodes }) => [...addedNodes].some(bringsCode))) enhance();
+    if (changes.some(({ addedNodes }) => [...addedNodes].some(bringsCode))) look();
   }).observe(document.documentElement, { childList: true, subtree: true });
 }
 

@@ -1,7 +1,9 @@
 // Sends one block to a cluster and shows its step the answer: whole with its diffs, or as it streams.
+
 import { diffObjects, isRecord } from "../answers/diff.ts";
 import { readWarnings } from "../answers/warnings.ts";
 import { readWatch } from "../answers/watch.ts";
+import { abortWith } from "../hosts/abort.ts";
 import { headerBytes } from "../hosts/headers.ts";
 import type { Fetch } from "../hosts/manifests.ts";
 import type { Block } from "./block.ts";
@@ -52,7 +54,8 @@ export async function send(connection: Connection, step: Step, block: Block, isR
   stops.get(step)?.abort();
   const stop = new AbortController();
   stops.set(step, stop);
-  const signal = AbortSignal.any([connection.signal, stop.signal]);
+  abortWith(stop, connection.signal);
+  const { signal } = stop;
 
   const before = request.updates ? await objectAt(connection, request.path) : undefined;
   const response = await connection.fetch(request.target, { method, headers, body: body || undefined, signal });

@@ -9,12 +9,21 @@ import own from "./element.css" with { type: "text" };
 import { make, scrolling } from "./nodes.ts";
 import type { Answer } from "./step.ts";
 
-export const sheet = new CSSStyleSheet();
-sheet.replaceSync(tokens + code + own);
+/** A sheet is made at its first use, since an older browser throws here before it can be told that it is too old. */
+function sheetOf(text: string): () => CSSStyleSheet {
+  let made: CSSStyleSheet | undefined;
+  return () => {
+    if (made) return made;
+    made = new CSSStyleSheet();
+    made.replaceSync(text);
+    return made;
+  };
+}
+
+export const sheet = sheetOf(tokens + code + own);
 
 /** For a generator's box. Where the block in it had the margin below, the box now has, unless the page says otherwise. */
-export const boxSheet = new CSSStyleSheet();
-boxSheet.replaceSync(":host{margin-block:16px}::slotted(:last-child){margin-bottom:0!important}");
+export const boxSheet = sheetOf(":host{margin-block:16px}::slotted(:last-child){margin-bottom:0!important}");
 
 /** Tells a reader who has edited an example why the answer may lack what they are looking for. */
 export function partialView({ show, whole }: NonNullable<Answer["partial"]>): HTMLElement {

@@ -45,7 +45,7 @@ export function messageOf(error: unknown): string {
 
 export function statusResponse(code: number, reason: string, message: string): Response {
   const status = { kind: "Status", apiVersion: "v1", metadata: {}, status: "Failure", message, reason, code };
-  return realm.Response.json(status, { status: code });
+  return new realm.Response(JSON.stringify(status), { status: code, headers: { "content-type": "application/json" } });
 }
 
 /** Gives the JSON of a successful answer, and throws any other. */

@@ -9,5 +9,6 @@ export type { ApplyOptions, KubernetesObject, Manifests } from "./manifests.ts";
 export type { Listener, ListenOptions } from "./node/listen.ts";
 export type { ClusterOptions, InterceptOptions, Mode, Progress } from "./options.ts";
 export { createCluster } from "./private.ts";
+export { UnsupportedBrowserError } from "./support.ts";
 export type { RunOptions, RunResult } from "./terminal/run.ts";
 export type { Webhook, Webhooks } from "./webhooks.ts";

@@ -1,15 +1,18 @@
 // The page's side of the shared cluster.
 
 import { files, release } from "kubepen-release";
+import { abortWith } from "./abort.ts";
 import { type Cluster, type Fallback, newHandle } from "./cluster.ts";
 import { ClosedError, messageOf, StatusError } from "./errors.ts";
 import { type Greeting, nameOf, type Welcome } from "./greeting.ts";
 import { headerBytes } from "./headers.ts";
 import { filesOf } from "./manifests.ts";
+import { inNode } from "./node/builtins.ts";
 import { type InterceptOptions, settingsOf } from "./options.ts";
 import { createCluster } from "./private.ts";
 import { greet, register, scriptURL, UnavailableError, untilUpdated } from "./registration.ts";
 import { droppedHeader, handleHeader, routesOf } from "./routes.ts";
+import { checkBrowser } from "./support.ts";
 import { offerWebhooks } from "./tab-webhooks.ts";
 import { checkWebhooks } from "./webhooks.ts";
 import { shimWebSockets } from "./websocket.ts";
@@ -24,6 +27,7 @@ export function intercept(options: InterceptOptions = {}): Promise<Cluster> {
 
 export async function joinShared(options: InterceptOptions, playground: boolean): Promise<Cluster> {
   if (!globalThis.location) throw new Error("intercept() needs a page. In Node, use createCluster().");
+  if (!inNode) checkBrowser();
   const routes = routesOf(options);
   const manifests = filesOf(options.manifests);
   const settings = settingsOf(options);
@@ -92,7 +96,10 @@ function sharedLink(registration: ServiceWorkerRegistration, onClose: () => void
     // A worker may be stopped between a commit and its answer. With an id, the second sending gets the first answer.
     if (writes && !headers.has("kubepen-request-id")) headers.set("kubepen-request-id", uniqueId());
     const body = writes ? await request.arrayBuffer() : undefined;
-    const signal = AbortSignal.any([request.signal, closing.signal]);
+    const stop = new AbortController();
+    const { signal } = stop;
+    abortWith(stop, request.signal);
+    const release = abortWith(stop, closing.signal);
 
     for (let tries = 0; ; tries++) {
       await untilUpdated(registration);
@@ -104,6 +111,8 @@ function sharedLink(registration: ServiceWorkerRegistration, onClose: () => void
         await new Promise((resolve) => setTimeout(resolve, retryPauses[tries]));
         continue;
       }
+      // Closing the handle must end a stream. It need not remember any other request that has been answered.
+      if (!/[?&](watch|follow)=|\/(watch|proxy)\//.test(pathname + search) && !headers.has("kubepen-tunnel")) release();
       if (response.headers.has(droppedHeader)) throw new TypeError(await response.text());
       return response;
     }

@@ -9,6 +9,7 @@ import { inNode } from "./node/builtins.ts";
 import { connectToThread } from "./node/host.ts";
 import { callAddress } from "./node/webhook-address.ts";
 import { type ClusterOptions, type Progress, settingsOf } from "./options.ts";
+import { checkBrowser } from "./support.ts";
 import { callerOf, checkWebhooks, type WebhookCaller } from "./webhooks.ts";
 import { connectToWorker } from "./worker-host.ts";
 
@@ -33,6 +34,7 @@ function forgetEngine(): void {
 
 /** Starts a private cluster in memory: in a Worker in a browser, and in a thread in Node. */
 export async function createCluster(options: ClusterOptions = {}): Promise<Cluster> {
+  if (!inNode) checkBrowser();
   const imageHandlers = checkImageHandlers(options.imageHandlers);
   const settings = { ...settingsOf(options), images: [...imageHandlers.keys()] };
   const callImage = imageCallerOf(imageHandlers);

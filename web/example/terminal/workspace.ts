@@ -1,5 +1,6 @@
 // The shell of one cluster, which its steps and the reader's terminal share. This folder is a script of its own, which
 // is fetched when commands first run.
+import { abortWith } from "../../hosts/abort.ts";
 import { messageOf } from "../../hosts/errors.ts";
 import { newShell } from "../../hosts/terminal/shell.ts";
 import type { Ending, Job, JobOptions, Shell, ShellFile } from "../../hosts/terminal/types.ts";
@@ -48,7 +49,11 @@ export class Workspace {
     const shell = newShell(session.fetch, {
       repeatable: true,
       addresses: mirrorsOf(session.steps.flatMap((step) => step.read().mirror)),
-      edit: (file, signal) => editFile(file, AbortSignal.any([signal, session.signal])),
+      edit: (file, signal) => {
+        const ended = new AbortController();
+        for (const cause of [signal, session.signal]) abortWith(ended, cause);
+        return editFile(file, ended.signal);
+      },
       onProgress: (progress) => this.#loading?.progress(progress),
       onFile: (file) => {
         this.#changes++;

@@ -106,7 +106,9 @@ export async function writeThroughDeaths(tabs, deaths, endWorker) {
     await tab.evaluate(() => void Object.assign(window.writer, { wanted: false }));
   }
   for (const tab of tabs) {
-    writers.push(await until("the last write has ended", () => tab.evaluate(() => window.writer.ended && window.writer)));
+    writers.push(
+      await until("the last write has ended", () => tab.evaluate(() => window.writer.ended && window.writer)),
+    );
   }
 
   // What is listed now has come from storage.

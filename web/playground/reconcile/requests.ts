@@ -47,7 +47,7 @@ export function requestFor(call: Call, kind: Kind, manager: string): { path: str
   if (verb === "apply") mediaType = patchTypes.apply;
   if (verb === "patch") mediaType = patchTypes[oneOf("type of a patch", type, ["merge", "json", "strategic"])];
   return {
-    path: query.size ? `${path}?${query}` : path,
+    path: String(query) ? `${path}?${query}` : path,
     init: { method, body, headers: { Accept: "application/json", "Content-Type": mediaType } },
   };
 }

@@ -1,5 +1,6 @@
 // Watches the controller's kind and the kinds that it owns, and says which key each change is about.
 
+import { abortWith } from "../../hosts/abort.ts";
 import { type ApiObject, acceptMetadata, type Fetch, messageOf } from "../api/client.ts";
 import { canWatch, collectionPath, type Kind } from "../api/discovery.ts";
 import { follow, type Page } from "../api/follow.ts";
@@ -42,26 +43,23 @@ async function watchKind(around: Surroundings, source: KindName, owner?: KindNam
       else known.delete(name);
     };
     const lost = new AbortController();
-    await follow<Page & { items: ApiObject[] | null }, ApiObject>(
-      around.fetch,
-      AbortSignal.any([around.signal, lost.signal]),
-      {
-        path: collectionPath(kind),
-        accept: { list: acceptMetadata("PartialObjectMetadataList"), watch: acceptMetadata("PartialObjectMetadata") },
-        listed(pages) {
-          around.report(source);
-          const items = pages.flatMap((page) => page.items ?? []);
-          const present = new Set(items.map(({ metadata }) => keyText(metadata)));
-          for (const [name, key] of known) {
-            if (!present.has(name) && known.delete(name)) around.enqueue(key, `${kind.name} ${name} gone`);
-          }
-          for (const item of items) saw(item, "listed");
-        },
-        happened: ({ type, object }) => saw(object, type.toLowerCase()),
-        // The kind is looked up again, since a new definition may give it another path.
-        failed: (message) => lost.abort(new Error(message)),
+    abortWith(lost, around.signal);
+    await follow<Page & { items: ApiObject[] | null }, ApiObject>(around.fetch, lost.signal, {
+      path: collectionPath(kind),
+      accept: { list: acceptMetadata("PartialObjectMetadataList"), watch: acceptMetadata("PartialObjectMetadata") },
+      listed(pages) {
+        around.report(source);
+        const items = pages.flatMap((page) => page.items ?? []);
+        const present = new Set(items.map(({ metadata }) => keyText(metadata)));
+        for (const [name, key] of known) {
+          if (!present.has(name) && known.delete(name)) around.enqueue(key, `${kind.name} ${name} gone`);
+        }
+        for (const item of items) saw(item, "listed");
       },
-    );
+      happened: ({ type, object }) => saw(object, type.toLowerCase()),
+      // The kind is looked up again, since a new definition may give it another path.
+      failed: (message) => lost.abort(new Error(message)),
+    });
     lost.signal.throwIfAborted();
   }
 

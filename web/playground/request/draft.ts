@@ -72,14 +72,22 @@ export function withQuery(path: string, name: string, value: string): string {
   const query = queryOf(path);
   if (value) query.set(name, value);
   else query.delete(name);
-  return `${pathnameOf(path)}${query.size ? `?${query}` : ""}`;
+  return `${pathnameOf(path)}${String(query) ? `?${query}` : ""}`;
+}
+
+function urlOf(path: string): URL | undefined {
+  try {
+    return new URL(path, location.origin);
+  } catch {
+    return undefined;
+  }
 }
 
 /** The request that is sent for a draft. It throws, saying what to mend, if there can be none. */
 export function toWire(draft: Draft): Draft {
   const { method } = draft;
   const typed = draft.path.trim();
-  const url = URL.parse(typed, location.origin);
+  const url = urlOf(typed);
   // A pathname that starts with two slashes would be read as a host when it is resolved again.
   if (!typed.startsWith("/") || url?.origin !== location.origin || url.pathname.startsWith("//")) {
     throw new Error("Give a path on this cluster, such as /api/v1/namespaces. Nothing is sent to another host.");
@@ -123,11 +131,18 @@ export function initOf({ method, headers, body }: Draft) {
   return { method, headers: Object.fromEntries(bytes) as Draft["headers"], body: body || undefined };
 }
 
+/** A browser without `JSON.rawJSON` has rounded a long integer in reading it. */
+function refuseRounded(name: string, value: unknown): unknown {
+  if (JSON.rawJSON || !Number.isInteger(value) || Number.isSafeInteger(value)) return value;
+  throw new BodyError(`This browser would round the long integer in “${name}”. Write the body as JSON.`, 1);
+}
+
 export function asJson(body: string): string {
   if (jsonValue(body) !== undefined) return body;
   try {
-    return JSON.stringify(parseBody(body));
+    return JSON.stringify(parseBody(body), refuseRounded);
   } catch (cause) {
+    if (cause instanceof BodyError) throw cause;
     const { line, message } = syntaxFault(body) ?? { line: 1, message: (cause as Error).message };
     throw new BodyError(`The body is neither YAML nor JSON, on line ${line}. ${message}`, line);
   }

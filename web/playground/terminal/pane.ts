@@ -10,7 +10,7 @@ import { dock, session } from "../state/app.ts";
 import { closeTerminal } from "../views/dock.ts";
 import { icon } from "../views/icons.ts";
 import { filePicker, notice } from "../views/parts.ts";
-import { View } from "../views/view.ts";
+import { isShown, View } from "../views/view.ts";
 import { editFile } from "./file-editor.ts";
 import { readGiven } from "./given-files.ts";
 import { grip } from "./grip.ts";
@@ -69,7 +69,7 @@ export class TerminalPane extends View {
 
   /** Gives the terminal once it can be seen. */
   async #inView() {
-    if (!this.#screen.checkVisibility() && this.querySelector("kp-requests")?.checkVisibility()) {
+    if (!isShown(this.#screen) && isShown(this.querySelector("kp-requests"))) {
       this.set({ listing: false });
     }
     await this.updateComplete;

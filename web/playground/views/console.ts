@@ -91,9 +91,9 @@ class Console extends View {
       <select class="method" data-method=${method} aria-label="Method" @change=${(event: Event) => this.#chooseMethod(inputValue(event))}>
         ${methods.map((each) => html`<option .selected=${live(each === method)}>${each}</option>`)}
       </select>
-      <textarea aria-label="Path" rows="1" .value=${live(path)} spellcheck="false" autocapitalize="off" enterkeyhint="send"
+      <div class="path" data-text=${path}><textarea aria-label="Path" rows="1" .value=${live(path)} spellcheck="false" autocapitalize="off" enterkeyhint="send"
         @keydown=${(event: KeyboardEvent) => event.key === "Enter" && submit(event)}
-        @input=${(event: Event) => workbench.edit({ path: inputValue(event).replaceAll("\n", "") })}></textarea>
+        @input=${(event: Event) => workbench.edit({ path: inputValue(event).replaceAll("\n", "") })}></textarea></div>
       <button class="button primary" ?disabled=${workbench.activity === "preparing"}>${icon("play")}Send</button>
     </form>`;
   }

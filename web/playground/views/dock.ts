@@ -3,6 +3,7 @@
 import { html, nothing } from "lit";
 import { dock, workbench } from "../state/app.ts";
 import { loading, notice } from "./parts.ts";
+import { isShown } from "./view.ts";
 
 export async function openTerminal(): Promise<void> {
   workbench.show(false);
@@ -11,14 +12,13 @@ export async function openTerminal(): Promise<void> {
 
 export function closeTerminal(): void {
   if (document.querySelector(".dock:focus-within")) {
-    [...document.querySelectorAll<HTMLElement>(".toggles-dock")].find((button) => button.checkVisibility())?.focus();
+    [...document.querySelectorAll<HTMLElement>(".toggles-dock")].find(isShown)?.focus();
   }
   dock.set({ open: false });
 }
 
 /** On a narrow screen, the console covers an open dock. */
-export const toggleTerminal = () =>
-  document.querySelector(".dock")?.checkVisibility() ? closeTerminal() : openTerminal();
+export const toggleTerminal = () => (isShown(document.querySelector(".dock")) ? closeTerminal() : openTerminal());
 
 function failure() {
   return notice(

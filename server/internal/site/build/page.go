@@ -163,7 +163,8 @@ func Minify(name string, content []byte) ([]byte, error) {
 	// Styles select on type="text", which is a default value.
 	minifier.Add("text/html", &html.Minifier{KeepDefaultAttrVals: true, KeepDocumentTags: true, KeepQuotes: true})
 	minifier.AddFunc("text/css", css.Minify)
-	minifier.AddFunc("text/javascript", js.Minify)
+	// It may otherwise shorten a script with syntax that is newer than the script's target.
+	minifier.Add("text/javascript", &js.Minifier{Version: 2019})
 	minified, err := minifier.Bytes(mediaType, content)
 	if err != nil {
 		return nil, fmt.Errorf("minifying %s: %w", name, err)

@@ -16,12 +16,21 @@ import (
 // assetsMark stands for the assets folder in a script, until it is known where the script will lie.
 const assetsMark = "KUBEPEN_ASSETS/"
 
+// oldestBrowsers are those of docs/browser.md. The year keeps out syntax that the minifier does not read.
+const oldestBrowsers = "--target=es2023,safari16.4,ios16.4,chrome111,firefox125"
+
+// oldSyntax is for the scripts that tell a still older browser that it is too old.
+var oldSyntax = []string{"--target=es2019", "--supported:import-meta=true", "--supported:dynamic-import=true"}
+
 // rootFiles have fixed names at the site's root, for other people's pages to load. Each stands alone.
-var rootFiles = []struct{ name, entry, format string }{
-	{"kubepen.js", "web/hosts/index.ts", "esm"},
-	{"kubepen-example.js", "web/example/main.ts", "iife"},
-	{"kubepen-example-live.js", "web/example/live.ts", "esm"},
-	{"kubepen-reference.css", "web/example/reference.css", "esm"},
+var rootFiles = []struct {
+	name, entry, format string
+	flags               []string
+}{
+	{"kubepen.js", "web/hosts/index.ts", "esm", oldSyntax},
+	{"kubepen-example.js", "web/example/main.ts", "iife", oldSyntax},
+	{"kubepen-example-live.js", "web/example/live.ts", "esm", nil},
+	{"kubepen-reference.css", "web/example/reference.css", "esm", nil},
 }
 
 // lateScripts are the assets that the docs element loads for commands. A later script learns an earlier one's URL from
@@ -75,7 +84,7 @@ func (b *bundler) bundleAll(engine engine, terminal terminal, loaded map[string]
 		}
 	}
 	for _, script := range rootFiles {
-		if b.site[script.name], err = b.single(script.entry, script.format); err != nil {
+		if b.site[script.name], err = b.single(script.entry, script.format, script.flags...); err != nil {
 			return err
 		}
 	}
@@ -158,8 +167,7 @@ func (b *bundler) bundleLate(name, entry string) error {
 }
 
 func (b *bundler) esbuild(args ...string) ([]byte, error) {
-	// The target keeps out syntax that the minifier does not read.
-	shared := []string{"--bundle", "--minify", "--target=es2023", "--legal-comments=none", "--log-level=warning"}
+	shared := []string{"--bundle", "--minify", oldestBrowsers, "--legal-comments=none", "--log-level=warning"}
 	for _, extension := range []string{".yaml", ".http", ".md"} {
 		shared = append(shared, "--loader:"+extension+"=text")
 	}
