@@ -126,6 +126,7 @@ for (const name of chosen) {
         } else if (treatment === "run by another test") {
           assert.ok(fs.existsSync(join(root, block.skip.split(" ")[2])), `there is no such test: ${block.skip}`);
         } else if (treatment === "run in Node") {
+          if (!hasKubectl && block.text.includes('("kubectl",')) return t.skip("kubectl is not on the path");
           assertShown(await runInNode(t, block.text, place), block.output);
         } else if (treatment === "run in Bash") {
           if (!hasKubectl && /\bkubectl /.test(block.text)) return t.skip("kubectl is not on the path");
