@@ -77,14 +77,14 @@ function assertLeadsSomewhere(name, link) {
   if (anchor) assert.ok(readPage(target).anchors.includes(anchor), `${link}: there is no such heading`);
 }
 
-/** Says how a block is held to the product, or gives undefined if nothing holds it. */
+/** Says how a block is held to the product. */
 function treatmentOf(block, place, examples) {
   if (checked.has(place)) return "run by kubepen check";
   if (compared.has(place)) return "output compared by kubepen check";
   if (block.skip === "run in Bash") return "run in Bash";
   if (block.skip) return block.skip.startsWith("tested by ") ? "run by another test" : "not run";
   if (block.language !== "text" && examples.some((text) => holds(text, block.text))) return "part of an example";
-  return block.language === "js" ? "run in Node" : undefined;
+  return block.language === "js" ? "run in Node" : "unchecked";
 }
 
 test("kubepen check passes", () => assert.equal(check.status, 0, check.stdout.replace(/^.*: example: .*\n/gm, "")));
@@ -117,8 +117,9 @@ for (const name of chosen) {
       counts[treatment] = (counts[treatment] ?? 0) + 1;
       if (treatment === "run in Bash" || treatment === "run in Node") outputs.add(block.output);
       await page.test(`${place}: ${treatment}`, async (t) => {
-        assert.ok(
+        assert.notEqual(
           treatment,
+          "unchecked",
           "nothing runs this block, it is in no example that the page links to, and it gives no reason",
         );
         if (treatment === "not run") {
