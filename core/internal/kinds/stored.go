@@ -39,7 +39,7 @@ func CheckStored(ctx context.Context, served *resource.Resource, stored store.Ob
 	ctx = request.WithNamespace(context.WithValue(ctx, storedKey{}, true), stored.GetNamespace())
 	ctx = request.WithUser(ctx, &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup}})
 	faults := checkSpec(asRequest(ctx, served, "create", ""), served.Strategy, object.DeepCopyObject())
-	if status := statusRules(served.Kind); status != nil && len(faults) == 0 {
+	if status := statusStrategyOf(served.Kind); status != nil && len(faults) == 0 {
 		faults = checkStatus(asRequest(ctx, served, "update", "status"), served.Strategy, status, object.(store.Object))
 	}
 	if served.Group != admissionregistration.GroupName && served.Group != apiregistration.GroupName {
@@ -71,7 +71,7 @@ func checkSpec(ctx context.Context, strategy rest.RESTCreateUpdateStrategy, obje
 	return rest.ValidateCreate(ctx, object, strategy)
 }
 
-func statusRules(kind schema.GroupVersionKind) rest.RESTUpdateStrategy {
+func statusStrategyOf(kind schema.GroupVersionKind) rest.RESTUpdateStrategy {
 	for _, version := range table {
 		for _, row := range version.rows {
 			if row.kind == kind.Kind && version.apiVersion == kind.GroupVersion().String() {

@@ -4,6 +4,9 @@
 // mvdan.cc/sh parses scripts and expands words. The commands are carried out here, because that module's runner
 // opens the host's pipes, takes no signals, and starts goroutines that nobody can tell are idle. A process does
 // nothing between calls of Step, so its owner decides what time it is, and knows when it has work left.
+//
+// The terminal has another shell, in wasm/terminal. That one follows Bash and GNU's tools, on goroutines, and is too
+// large to be part of the engine.
 package shell
 
 import (

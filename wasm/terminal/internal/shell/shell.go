@@ -3,6 +3,8 @@
 // mvdan.cc/sh parses. Its interpreter holds the variables and options, expands words, and runs assignments,
 // declarations, arithmetic and tests. It needs the system's pipes for all that joins commands, so this package walks
 // the statements itself: it owns streams, processes, jobs, functions and aliases, and hands over one command at a time.
+//
+// Simulated containers have another shell, core/internal/shell, which runs in steps on the cluster's time.
 package shell
 
 import (
