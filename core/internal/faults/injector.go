@@ -100,7 +100,7 @@ func (f *fault) use() bool {
 }
 
 func (in *Injector) forget(watch *openWatch) {
-	watch.cancel()
+	watch.cancel(nil)
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.watches = slices.DeleteFunc(in.watches, func(other *openWatch) bool { return other == watch })
@@ -108,9 +108,7 @@ func (in *Injector) forget(watch *openWatch) {
 
 func (f *fault) serve(w http.ResponseWriter, r *http.Request, subject requestlog.Subject, next http.Handler) {
 	if f.Action == actionDropWatch || f.Action == actionExpire && subject.Verb == "watch" {
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(http.StatusOK)
-		f.endWatch(w, r, subject)
+		f.serveEndedWatch(w, r, subject)
 		return
 	}
 	if f.Action == actionLoseAnswer {

@@ -3,16 +3,19 @@ package faults
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/net/websocket"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	"k8s.io/streaming/pkg/httpstream/wsstream"
 
 	"github.com/kubepen/kubepen/core/internal/requestlog"
 )
@@ -21,12 +24,12 @@ import (
 type openWatch struct {
 	subject requestlog.Subject
 	request *http.Request
-	cancel  context.CancelFunc
+	cancel  context.CancelCauseFunc
 	endedBy atomic.Pointer[fault]
 }
 
 func newOpenWatch(subject requestlog.Subject, r *http.Request) *openWatch {
-	ctx, cancel := context.WithCancel(r.Context())
+	ctx, cancel := context.WithCancelCause(r.Context())
 	return &openWatch{subject: subject, request: r.WithContext(ctx), cancel: cancel}
 }
 
@@ -35,10 +38,15 @@ func (o *openWatch) end(f *fault) bool {
 	if o.request.Context().Err() != nil || !o.endedBy.CompareAndSwap(nil, f) {
 		return false
 	}
+	// Only the watch itself can write to its WebSocket, so it is given the last event as the cause of its end.
+	var cause error
+	if f.Action == actionExpire && wsstream.IsWebSocketRequest(o.request) {
+		cause = f.status(o.subject, o.request)
+	}
 	if f.delay > 0 {
-		time.AfterFunc(f.delay, o.cancel)
+		time.AfterFunc(f.delay, func() { o.cancel(cause) })
 	} else {
-		o.cancel()
+		o.cancel(cause)
 	}
 	return true
 }
@@ -47,18 +55,33 @@ func (o *openWatch) serve(w http.ResponseWriter, next http.Handler) {
 	next.ServeHTTP(w, o.request)
 	if f := o.endedBy.Load(); f != nil {
 		w.Header().Set(requestlog.FaultHeader, f.Action) // Too late for the client, but the log reads it.
-		f.endWatch(w, o.request, o.subject)
+		if !wsstream.IsWebSocketRequest(o.request) {
+			f.endWatch(w, w.Header().Get("Content-Type"), o.request, o.subject)
+		}
 	}
 }
 
-// endWatch writes an expired watch's last event, in the encoding that the stream has. A WebSocket is closed
-// by now, and refuses the write.
-func (f *fault) endWatch(w http.ResponseWriter, r *http.Request, subject requestlog.Subject) {
+// serveEndedWatch answers with a watch that ends as soon as it has begun.
+func (f *fault) serveEndedWatch(w http.ResponseWriter, r *http.Request, subject requestlog.Subject) {
+	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	if wsstream.IsWebSocketRequest(r) {
+		websocket.Handler(func(conn *websocket.Conn) {
+			defer conn.Close()
+			f.endWatch(conn, runtime.ContentTypeJSON, r, subject)
+		}).ServeHTTP(w, r)
+		return
+	}
+	w.WriteHeader(http.StatusOK)
+	f.endWatch(w, runtime.ContentTypeJSON, r, subject)
+}
+
+// endWatch writes an expired watch's last event, in the encoding that the stream has.
+func (f *fault) endWatch(w io.Writer, contentType string, r *http.Request, subject requestlog.Subject) {
 	if f.Action != actionExpire {
 		return
 	}
 	status := responsewriters.ErrorToAPIStatus(f.status(subject, r))
-	if !strings.HasPrefix(w.Header().Get("Content-Type"), runtime.ContentTypeProtobuf) {
+	if !strings.HasPrefix(contentType, runtime.ContentTypeProtobuf) {
 		_ = json.NewEncoder(w).Encode(metav1.WatchEvent{Type: string(watch.Error), Object: runtime.RawExtension{Object: status}})
 		return
 	}

@@ -30,7 +30,10 @@ func serveChannels(w http.ResponseWriter, r *http.Request, s session) {
 	protocols := wsstream.NewDefaultChannelProtocols(channels)
 	protocols["v4."+wsstream.Base64ChannelWebSocketProtocol] = protocols[wsstream.Base64ChannelWebSocketProtocol]
 	protocols[remotecommand.StreamProtocolV4Name] = protocols[""]
-	protocols[remotecommand.StreamProtocolV5Name] = protocols[""]
+	// A kubelet keeps a request that offers version 5, wherever in its list, and speaks no other.
+	if wsstream.IsWebSocketRequestWithStreamCloseProtocol(r) {
+		protocols = map[string]wsstream.ChannelProtocolConfig{remotecommand.StreamProtocolV5Name: protocols[""]}
+	}
 	conn := wsstream.NewConn(protocols)
 	conn.SetIdleTimeout(idleTimeout)
 	protocol, streams, err := conn.Open(w, r)

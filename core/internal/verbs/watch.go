@@ -60,6 +60,7 @@ func (s *Storage) Watch(ctx context.Context, options *internalversion.ListOption
 			w.sendInitial(view, options.SendInitialEvents != nil && options.AllowWatchBookmarks)
 		}
 		w.follow(subscription, options.AllowWatchBookmarks)
+		w.reportCause()
 	}()
 	return w, nil
 }
@@ -171,6 +172,16 @@ func (w *watcher) sendEntry(eventType watch.EventType, entry *store.Entry) {
 func (w *watcher) fail(err error) {
 	w.send(watch.Error, responsewriters.ErrorToAPIStatus(err))
 	w.stop()
+}
+
+// reportCause makes the last event of a Status with which the watch was cancelled, unless the client is too far behind.
+func (w *watcher) reportCause() {
+	if cause, isStatus := errors.AsType[*apierrors.StatusError](context.Cause(w.ctx)); isStatus {
+		select {
+		case w.events <- watch.Event{Type: watch.Error, Object: responsewriters.ErrorToAPIStatus(cause)}:
+		default:
+		}
+	}
 }
 
 // send sends nothing once the watch has ended, so that a client never sees an event after one that was dropped.
