@@ -15,16 +15,20 @@ import { droppedHeader, handleHeader, routesOf } from "./routes.ts";
 import { checkBrowser } from "./support.ts";
 import { offerWebhooks } from "./tab-webhooks.ts";
 import { checkWebhooks } from "./webhooks.ts";
-import { shimWebSockets } from "./websocket.ts";
+import { carryWebSockets } from "./websocket/global.ts";
 
 /**
  * Registers the service worker, and resolves once the page's plain fetch of Kubernetes' paths is answered. The cluster
  * is stored, and shared between tabs. Where that cannot be, the handle is to a private cluster, and `fallback` says why.
  */
-export function intercept(options: InterceptOptions = {}): Promise<Cluster> {
-  return joinShared(options, false);
+export async function intercept(options: InterceptOptions = {}): Promise<Cluster> {
+  const cluster = await joinShared(options, false);
+  if (!options.webSockets) return cluster;
+  const restore = carryWebSockets(cluster.fetch, routesOf(options));
+  return { ...cluster, close: () => cluster.close().finally(restore) };
 }
 
+/** As `intercept`, without the WebSockets, whose code the playground does not load. */
 export async function joinShared(options: InterceptOptions, playground: boolean): Promise<Cluster> {
   if (!globalThis.location) throw new Error("intercept() needs a page. In Node, use createCluster().");
   if (!inNode) checkBrowser();
@@ -51,20 +55,14 @@ export async function joinShared(options: InterceptOptions, playground: boolean)
   if (welcome.outcome !== "ready") withdraw();
   if (welcome.outcome === "failed") throw welcome.status ? new StatusError(welcome.status) : new Error(welcome.message);
 
-  let cluster: Cluster;
-  if (welcome.outcome === "ready") {
-    cluster = newHandle(sharedLink(await registering, withdraw), manifests);
-  } else {
-    const fallback = welcome.outcome === "fallback" ? welcome.fallback : otherRelease(script);
-    console.warn(
-      `Kubepen runs a private cluster, which is not kept and does not answer plain fetch. ${fallback.message}`,
-    );
-    const controllers = options.controllers ?? (playground ? "cloud" : undefined);
-    cluster = { ...(await createCluster({ ...options, controllers })), fallback };
-  }
-  if (!options.webSockets) return cluster;
-  const restore = shimWebSockets(cluster.fetch, routes);
-  return { ...cluster, close: () => cluster.close().finally(restore) };
+  if (welcome.outcome === "ready") return newHandle(sharedLink(await registering, withdraw), manifests);
+
+  const fallback = welcome.outcome === "fallback" ? welcome.fallback : otherRelease(script);
+  console.warn(
+    `Kubepen runs a private cluster, which is not kept and does not answer plain fetch. ${fallback.message}`,
+  );
+  const controllers = options.controllers ?? (playground ? "cloud" : undefined);
+  return { ...(await createCluster({ ...options, controllers })), fallback };
 }
 
 function otherRelease(script: URL): Fallback {

@@ -37,7 +37,7 @@ export interface InterceptOptions extends Omit<ClusterOptions, "imageHandlers"> 
   prefix?: string;
   /** Answer every request to this origin, such as "https://cluster.example", in place of the page's own. */
   origin?: string;
-  /** Also answer watches that the page opens as WebSockets. This replaces the page's `WebSocket` until `close()`. */
+  /** Also answer WebSockets for watches, logs, exec and attach. This replaces the page's `WebSocket` until `close()`. */
   webSockets?: boolean;
 }
 

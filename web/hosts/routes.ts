@@ -50,3 +50,12 @@ export function clusterPath(url: URL, { origin = location.origin, prefix }: Rout
   }
   return origin !== location.origin || kubernetesPath.test(pathname) ? pathname + search : undefined;
 }
+
+const podStream = /^\/api\/v1\/namespaces\/[^/]+\/(pods|services)\/[^/]+\/(exec|attach|log|portforward|proxy)([/?]|$)/;
+
+/** As `clusterPath`, for a WebSocket. One that opens none of the API's streams is the site's own. */
+export function streamPath(url: URL, routes: Routes): string | undefined {
+  const path = clusterPath(url, routes);
+  const watches = /^(1|true)$/i.test(url.searchParams.get("watch") ?? "") || url.pathname.includes("/watch/");
+  return watches || podStream.test(path ?? "") ? path : undefined;
+}

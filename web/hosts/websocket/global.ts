@@ -1,96 +1,102 @@
-// Answers watches that a page opens as WebSockets, which never reach a service worker.
+// Carries a page's WebSockets to the cluster, since they never reach a service worker.
+//
+// This file replaces the page's WebSocket class. socket.ts is what the page sees of one connection, frames.ts is the
+// WebSocket protocol, and tunnel.ts moves its bytes with fetch. The cluster answers as it does on a port.
 
-import { readWatch } from "../answers/watch.ts";
-import type { Fetch } from "./manifests.ts";
-import { clusterPath, type Routes } from "./routes.ts";
+import type { Fetch } from "../manifests.ts";
+import { type Routes, streamPath } from "../routes.ts";
+import { ClusterSocket, eventTypes } from "./socket.ts";
 
-const bearerProtocol = "base64url.bearer.authorization.k8s.io.";
+/** Replaces the page's WebSocket with one that leaves all other addresses to the browser's. Gives the undoing. */
+export function carryWebSockets(fetch: Fetch, routes: Routes): () => void {
+  const Native = globalThis.WebSocket;
+  const carried = new WeakMap<object, ClusterSocket>();
+  let carrying = true;
 
-/** Replaces the page's WebSocket with one that leaves all other addresses to the real one. Gives the undoing. */
-export function shimWebSockets(fetch: Fetch, routes: Routes): () => void {
-  const Real = WebSocket;
-
-  class WatchSocket extends EventTarget {
-    readonly url: string;
-    readonly bufferedAmount = 0;
-    readonly extensions = "";
-    readyState: number = Real.CONNECTING;
-    protocol = "";
-    binaryType: BinaryType = "blob";
-    readonly #ending = new AbortController();
-
-    constructor(url: URL, path: string, protocols: string[]) {
-      super();
-      this.url = url.href.replace(/^http/, "ws");
-      const { CONNECTING, OPEN, CLOSING, CLOSED } = Real;
-      Object.assign(this, { CONNECTING, OPEN, CLOSING, CLOSED });
-      for (const type of ["open", "message", "error", "close"]) {
-        const handlers = this as unknown as Record<string, ((event: Event) => void) | null>;
-        handlers[`on${type}`] = null;
-        this.addEventListener(type, (event) => handlers[`on${type}`]?.(event));
+  // Being a subclass, it has the constants, and a page can extend it or patch its prototype.
+  class Replacement extends Native {
+    // biome-ignore lint/correctness/noUnreachableSuper: the browser's constructor would open a connection.
+    constructor(...args: ConstructorParameters<typeof WebSocket>) {
+      const url = carrying ? httpURL(args[0]) : undefined;
+      const path = url && streamPath(url, routes);
+      if (url && path) {
+        const target = Reflect.construct(EventTarget, [], new.target) as Replacement;
+        carried.set(target, new ClusterSocket(target, fetch, url, path, args[1]));
+        // biome-ignore lint/correctness/noConstructorReturn: an EventTarget with this prototype takes the socket's place.
+        return target;
       }
-      this.#watch(path, protocols).then(
-        () => this.#closed({ code: 1000, wasClean: true }),
-        () => {
-          if (this.#ending.signal.aborted) return this.#closed(this.#ending.signal.reason);
-          this.dispatchEvent(new Event("error"));
-          this.#closed({ code: 1006 });
-        },
-      );
+      super(...args);
     }
 
-    /** The server reads nothing from a watch's socket. */
-    send(): void {
-      if (this.readyState === Real.CONNECTING) throw new DOMException("Still connecting.", "InvalidStateError");
+    /** A socket from before the replacement is a WebSocket too. */
+    static override [Symbol.hasInstance](this: typeof WebSocket, value: object): boolean {
+      // biome-ignore lint/complexity/noThisInStatic: it may be a subclass of the page's.
+      return Object.prototype.isPrototypeOf.call((this === Replacement ? Native : this).prototype, value);
     }
 
-    close(code = 1000, reason = ""): void {
-      if (this.readyState >= Real.CLOSING) return;
-      this.readyState = Real.CLOSING;
-      this.#ending.abort({ code, reason, wasClean: true });
+    override send(...args: Parameters<WebSocket["send"]>): void {
+      if (carried.has(this)) carried.get(this)?.send(...args);
+      else super.send(...args);
     }
 
-    async #watch(path: string, protocols: string[]): Promise<void> {
-      const { signal } = this.#ending;
-      const token = protocols.find((protocol) => protocol.startsWith(bearerProtocol))?.slice(bearerProtocol.length);
-      const headers = new Headers();
-      if (token) headers.set("authorization", `Bearer ${atob(token.replaceAll("-", "+").replaceAll("_", "/"))}`);
-      const response = await fetch(path, { headers, signal });
-      // A refused handshake shows a page nothing but an error.
-      if (!response.ok) throw new Error("refused");
-      signal.throwIfAborted();
-      this.protocol = protocols.find((protocol) => !protocol.startsWith(bearerProtocol)) ?? "";
-      this.readyState = Real.OPEN;
-      this.dispatchEvent(new Event("open"));
-
-      const { origin } = new URL(this.url);
-      for await (const event of readWatch(response)) {
-        signal.throwIfAborted();
-        this.dispatchEvent(new MessageEvent("message", { data: `${JSON.stringify(event)}\n`, origin }));
-      }
-    }
-
-    #closed(init: CloseEventInit): void {
-      this.readyState = Real.CLOSED;
-      this.dispatchEvent(new CloseEvent("close", init));
+    override close(...args: Parameters<WebSocket["close"]>): void {
+      if (carried.has(this)) carried.get(this)?.close(...args);
+      else super.close(...args);
     }
   }
 
-  globalThis.WebSocket = new Proxy(Real, {
-    construct(target, args: [string | URL, (string | string[])?], newTarget) {
-      const url = new URL(args[0], location.href);
-      url.protocol = url.protocol.replace("ws", "http");
-      const path = clusterPath(url, routes);
-      const watches = /^(1|true)$/i.test(url.searchParams.get("watch") ?? "") || url.pathname.includes("/watch/");
-      if (path === undefined || !watches) return Reflect.construct(target, args, newTarget);
-      return new WatchSocket(url, path, [args[1] ?? []].flat());
+  function forward(name: string, read: (socket: ClusterSocket) => unknown, write?: Setter): void {
+    function get(this: object) {
+      const socket = carried.get(this);
+      return socket ? read(socket) : Reflect.get(Native.prototype, name, this);
+    }
+    function set(this: object, value: unknown) {
+      const socket = carried.get(this);
+      if (socket) write?.(socket, value);
+      else Reflect.set(Native.prototype, name, value, this);
+    }
+    Object.defineProperty(Replacement.prototype, name, {
+      get,
+      set: write && set,
+      configurable: true,
+      enumerable: true,
+    });
+  }
+
+  for (const name of ["url", "readyState", "bufferedAmount", "extensions", "protocol"] as const) {
+    forward(name, (socket) => socket[name]);
+  }
+  forward(
+    "binaryType",
+    (socket) => socket.binaryType,
+    (socket, value) => {
+      if (value === "blob" || value === "arraybuffer") socket.binaryType = value;
     },
-    get(target, key) {
-      if (key !== Symbol.hasInstance) return Reflect.get(target, key);
-      return (value: unknown) => value instanceof Real || value instanceof WatchSocket;
-    },
-  });
+  );
+  for (const type of eventTypes) {
+    forward(
+      `on${type}`,
+      (socket) => socket.handler(type),
+      (socket, value) => socket.setHandler(type, value),
+    );
+  }
+
+  globalThis.WebSocket = Object.defineProperty(Replacement, "name", { value: Native.name });
   return () => {
-    globalThis.WebSocket = Real;
+    // The page may have kept this class, or built another on it.
+    carrying = false;
+    if (globalThis.WebSocket === Replacement) globalThis.WebSocket = Native;
   };
+}
+
+type Setter = (socket: ClusterSocket, value: unknown) => void;
+
+/** Gives nothing for an address that the browser refuses, so that the page gets the browser's own error. */
+function httpURL(address: string | URL): URL | undefined {
+  try {
+    const url = new URL(address, globalThis.document?.baseURI ?? location.href);
+    return url.href.includes("#") ? undefined : new URL(url.href.replace(/^ws/, "http"));
+  } catch {
+    return undefined;
+  }
 }
