@@ -12,7 +12,7 @@ ENVTEST_FOLDER = $$("$(CURDIR)/bin/kubepen" envtest "$(CURDIR)/.cache/envtest")
 # A cache shared with another checkout would bring back what is silenced here.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build serve test lint test-race test-clients test-envtest bench bench-rollouts bench-envtest bench-largest test-terminal test-durability test-projects test-sites test-install install package screenshot generate clean
+.PHONY: build serve test lint test-race test-clients test-envtest bench bench-rollouts bench-envtest bench-largest test-terminal test-durability test-projects test-sites serve-web-ui test-web-ui test-install install package screenshot generate clean
 
 build: node_modules
 	@echo "Step 1 of 3: compiling Kubernetes for this machine. The first time, this step and the next take some minutes each."
@@ -83,6 +83,13 @@ test-projects: package
 test-sites: build
 	$(MAKE) -C examples/sites
 	node --test examples/sites/drive.mjs
+
+serve-web-ui: build
+	$(MAKE) -C examples/web-ui serve $(if $(UI),UI='$(abspath $(UI))')
+
+test-web-ui: build
+	$(MAKE) -C examples/web-ui site $(if $(UI),UI='$(abspath $(UI))')
+	node --test examples/web-ui/drive.mjs
 
 test-install: package
 	node --test --test-name-pattern="$(WAYS)" server/release/installs.mjs
