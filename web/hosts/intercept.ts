@@ -110,7 +110,8 @@ function sharedLink(registration: ServiceWorkerRegistration, onClose: () => void
         continue;
       }
       // Closing the handle must end a stream. It need not remember any other request that has been answered.
-      if (!/[?&](watch|follow)=|\/(watch|proxy)\//.test(pathname + search) && !headers.has("kubepen-tunnel")) release();
+      const streams = /[?&](watch|follow)=|\/(watch|proxy)\//.test(pathname + search);
+      if (!streams && headers.get("kubepen-tunnel") !== "open") release();
       if (response.headers.has(droppedHeader)) throw new TypeError(await response.text());
       return response;
     }
