@@ -151,12 +151,17 @@ func serve(w http.ResponseWriter, r *http.Request, served *resource.Resource, ve
 			Fail(w, r, apierrors.NewInternalError(err))
 			return
 		}
+	} else if verb == "patch" && !served.Custom {
+		scope = patchScope(r, scope)
 	}
 	if generic, ok := storage.(*verbs.Storage); ok && r.Method == http.MethodGet {
 		guard := &stallGuard{w: w}
 		defer guard.handlerReturned()
 		// A Table or metadata alone is asked for with the parameter "as".
-		storage = generic.For(verbs.Reader{WantsPlain: !strings.Contains(r.Header.Get("Accept"), "as="), WatchEnded: guard.watchEnded})
+		generic = generic.For(verbs.Reader{WantsPlain: !strings.Contains(r.Header.Get("Accept"), "as="), WatchEnded: guard.watchEnded})
+		if storage = generic; verb == "get" && trace == nil && getPlainly(w, r, generic, scope) {
+			return
+		}
 	}
 	handlerOf(served, storage, scope, verb).ServeHTTP(w, r)
 }

@@ -3,6 +3,7 @@ package kinds
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/fields"
@@ -44,7 +45,8 @@ func selectable[T store.Object](values func(T) fields.Set) func(store.Object) fi
 
 // countChange raises the generation if the part that it follows has changed.
 func countChange(object store.Object, part, oldPart any) {
-	if !equality.Semantic.DeepEqual(part, oldPart) {
+	// The first comparison is several times quicker, and what it finds equal the second does too.
+	if !reflect.DeepEqual(part, oldPart) && !equality.Semantic.DeepEqual(part, oldPart) {
 		object.SetGeneration(object.GetGeneration() + 1)
 	}
 }

@@ -51,8 +51,9 @@ type IgnoredFields = map[fieldpath.APIVersion]*fieldpath.Set
 // BuiltInEndpoint completes the scope of a resource whose bodies are a built-in kind.
 func BuiltInEndpoint(storage rest.Storage, scope *handlers.RequestScope, ignored IgnoredFields) (_ *Endpoint, err error) {
 	types := groupTypes{managedfields.NewDeducedTypeConverter(), scope.Kind.Group}
+	tracked := trackedTypes{types, &sync.Map{}}
 	newManager := func(defaulter runtime.ObjectDefaulter) (*managedfields.FieldManager, error) {
-		return managedfields.NewDefaultFieldManager(types, scope.UnsafeConvertor, defaulter, scope.Creater, scope.Kind,
+		return managedfields.NewDefaultFieldManager(tracked, scope.UnsafeConvertor, defaulter, scope.Creater, scope.Kind,
 			scope.HubGroupVersion, scope.Subresource, fieldpath.NewExcludeFilterSetMap(ignored))
 	}
 	scope.FieldManager, err = newManager(scope.Defaulter)

@@ -24,6 +24,7 @@ var errModified = errors.New("the object has been modified; please apply your ch
 
 // attempt runs a verb so that it leaves nothing behind if it fails or is a dry run.
 func attempt(ctx context.Context, dryRun bool, verb func() (runtime.Object, error)) (runtime.Object, error) {
+	reserveStack(0)
 	undo := store.TxOf(ctx).Savepoint()
 	result, err := verb()
 	if err != nil || dryRun {
