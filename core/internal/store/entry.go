@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,6 +56,8 @@ type Entry struct {
 	Derived Memo
 	// Encoded holds the latest encoding of the object that was sent to a client.
 	Encoded Memo
+	// Encoding is held around a use of Encoded, so that the watchers of a change share one encoding.
+	Encoding sync.Mutex
 
 	path   string
 	size   int

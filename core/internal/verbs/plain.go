@@ -53,6 +53,8 @@ type encoding struct {
 }
 
 func (p plainObject) encoded(key any, encode encodeFunc) ([]byte, error) {
+	p.entry.Encoding.Lock()
+	defer p.entry.Encoding.Unlock()
 	return store.Remember(&p.entry.Encoded, key, func() ([]byte, error) {
 		object, err := p.storage.Load(p.entry.Object)
 		if err != nil {

@@ -30,6 +30,8 @@ type batcher struct {
 	isStream bool
 	batch    []byte
 	writes   int
+	// wasFull is true after a full batch. What is left of its queue comes next, and shows a queue however small it is.
+	wasFull bool
 }
 
 func (b *batcher) Write(data []byte) (int, error) {
@@ -59,10 +61,11 @@ func (b *batcher) Flush() {
 	// If the client has left, the request's context ends the stream.
 	_ = b.send()
 	_ = http.NewResponseController(b.ResponseWriter).Flush()
-	if queuedWrites <= b.writes && b.writes < fullWrites {
+	isFull := b.writes >= fullWrites
+	if !isFull && (b.writes >= queuedWrites || b.wasFull) {
 		time.Sleep(pause)
 	}
-	b.isStream, b.writes = true, 0
+	b.isStream, b.writes, b.wasFull = true, 0, isFull
 }
 
 func (b *batcher) Unwrap() http.ResponseWriter { return b.ResponseWriter }
