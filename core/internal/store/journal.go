@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -136,7 +137,10 @@ func load(ctx context.Context, config Config, records map[string][]byte) (*Store
 
 func loadView(ctx context.Context, journal Journal, header header, records map[string][]byte) (View, error) {
 	view, mended := View{Revision: header.Revision, settings: header.Settings}, map[string][]byte{}
-	for name, record := range records {
+	entries := make([]*Entry, 0, len(records))
+	// In this order the objects come to lie in memory as a list walks them.
+	for _, name := range slices.Sorted(maps.Keys(records)) {
+		record := records[name]
 		if current := currentName(name, record); current != name {
 			if mended[name] = nil; records[current] != nil {
 				continue
@@ -148,7 +152,7 @@ func loadView(ctx context.Context, journal Journal, header header, records map[s
 			if err != nil {
 				return View{}, unreadable(name, err)
 			}
-			view = view.with(nil, entry)
+			entries, view.bytes = append(entries, entry), view.bytes+entry.size
 		} else if isPlain := strings.HasPrefix(name, plainAnswerPrefix); isPlain || strings.HasPrefix(name, answerPrefix) {
 			kept, err := loadReceipt(name, record, isPlain)
 			if err != nil {
@@ -160,6 +164,9 @@ func loadView(ctx context.Context, journal Journal, header header, records map[s
 			}
 		}
 	}
+	// A record's name is not always its path, as when it has just been renamed.
+	slices.SortFunc(entries, func(a, b *Entry) int { return strings.Compare(a.path, b.path) })
+	view.root = treeOf(slices.CompactFunc(entries, func(a, b *Entry) bool { return a.path == b.path }))
 	slices.SortFunc(view.receipts, func(a, b *receipt) int { return a.written.Compare(b.written) })
 	if len(mended) > 0 {
 		// A cluster must open even if it cannot be written. The records then go with a later commit, as they expire.

@@ -86,7 +86,7 @@ func (s *Store) Still(revision int64, entries []*Entry, now time.Time) *Store {
 	slices.SortFunc(entries, func(a, b *Entry) int { return strings.Compare(a.path, b.path) })
 	config := s.config
 	config.Journal = nil
-	still := newStore(config, View{Revision: revision, root: balanced(entries), settings: s.View().settings})
+	still := newStore(config, View{Revision: revision, root: treeOf(entries), settings: s.View().settings})
 	still.Clock.follow(now.UTC().Format(time.RFC3339Nano))
 	return still
 }

@@ -1,6 +1,9 @@
 package store
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"slices"
+)
 
 // node is the root of an immutable treap of entries, ordered by path. A change copies only the nodes on
 // its way down, which makes a snapshot or a fork free. The counts give a page its remainingItemCount
@@ -13,6 +16,8 @@ type node struct {
 }
 
 var prioritySeed = maphash.MakeSeed()
+
+func priorityOf(entry *Entry) uint32 { return uint32(maphash.String(prioritySeed, entry.path)) }
 
 func (n *node) len() int {
 	if n == nil {
@@ -42,7 +47,7 @@ func (n *node) get(path string) *Entry {
 func (n *node) put(entry *Entry) *node {
 	switch {
 	case n == nil:
-		return &node{entry: entry, priority: uint32(maphash.String(prioritySeed, entry.path)), count: 1}
+		return &node{entry: entry, priority: priorityOf(entry), count: 1}
 	case entry.path < n.entry.path:
 		left := n.left.put(entry)
 		if left.priority > n.priority {
@@ -114,11 +119,19 @@ func (n *node) walk(from, to string, yield func(*Entry) bool) bool {
 	}
 }
 
-// balanced returns a tree of entries that are in order. It has no priorities, so it is only for reading.
-func balanced(entries []*Entry) *node {
-	if len(entries) == 0 {
-		return nil
+// treeOf returns the tree of entries that are in order. Putting them one at a time would copy a path for each.
+func treeOf(entries []*Entry) *node {
+	priorities := make([]uint32, len(entries))
+	for i, entry := range entries {
+		priorities[i] = priorityOf(entry)
 	}
-	middle := len(entries) / 2
-	return &node{entry: entries[middle], left: balanced(entries[:middle]), right: balanced(entries[middle+1:]), count: int32(len(entries))}
+	var build func(from, to int) *node
+	build = func(from, to int) *node {
+		if from == to {
+			return nil
+		}
+		top := from + slices.Index(priorities[from:to], slices.Max(priorities[from:to]))
+		return &node{entries[top], build(from, top), build(top+1, to), priorities[top], int32(to - from)}
+	}
+	return build(0, len(entries))
 }

@@ -47,6 +47,13 @@ func (s selection) covers(entry *store.Entry) bool {
 	return entry.Resource == s.storage.StoredAs && (s.namespace == "" || entry.Namespace == s.namespace)
 }
 
+// single returns the key of the only object that can match, if the selection names one.
+func (s selection) single() (store.Key, bool) {
+	name, isNamed := s.MatchesSingle()
+	key := store.Key{Resource: s.storage.StoredAs, Namespace: s.namespace, Name: name}
+	return key, isNamed && (s.namespace != "" || !s.storage.Strategy.NamespaceScoped())
+}
+
 // matches applies the selectors to an entry that the selection covers, or to nil.
 func (s selection) matches(entry *store.Entry) bool {
 	if entry == nil || !s.Label.Empty() && !s.Label.Matches(labels.Set(entry.Object.GetLabels())) {
@@ -111,8 +118,8 @@ func (s *Storage) page(ctx context.Context, options *internalversion.ListOptions
 	}
 	from = max(from, prefix)
 	result := &page{storage: s, meta: metav1.ListMeta{ResourceVersion: formatRevision(view.Revision)}}
-	if name, isSingle := selection.MatchesSingle(); isSingle && (selection.namespace != "" || !s.Strategy.NamespaceScoped()) {
-		if entry := view.Get(store.Key{Resource: s.StoredAs, Namespace: selection.namespace, Name: name}); selection.matches(entry) {
+	if key, isSingle := selection.single(); isSingle {
+		if entry := view.Get(key); selection.matches(entry) {
 			result.entries = append(result.entries, entry)
 		}
 		return result, nil

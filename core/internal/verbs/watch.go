@@ -3,6 +3,7 @@ package verbs
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -87,8 +88,15 @@ func (w *watcher) Stop()                          { w.stop() }
 func (w *watcher) ResultChan() <-chan watch.Event { return w.events }
 
 func (w *watcher) sendInitial(view store.View, markEnd bool) {
-	for entry := range view.List(w.selection.storage.StoredAs, w.selection.namespace) {
-		if w.ctx.Err() == nil && w.selection.matches(entry) {
+	candidates := view.List(w.selection.storage.StoredAs, w.selection.namespace)
+	if key, isSingle := w.selection.single(); isSingle {
+		candidates = slices.Values([]*store.Entry{view.Get(key)})
+	}
+	for entry := range candidates {
+		if w.ctx.Err() != nil {
+			return
+		}
+		if w.selection.matches(entry) {
 			w.sendEntry(watch.Added, entry)
 		}
 	}
