@@ -27,6 +27,7 @@ export interface Backend {
 
 interface Call {
   cluster: number;
+  request?: Request;
   resolve(response: Response): void;
   reject(error: unknown): void;
   stream?: ReadableStreamDefaultController<Bytes>;
@@ -56,6 +57,8 @@ export class Connection implements Receiver {
   adaptHeader = (header: Header) => header;
   /** A host's last word on an answer, or on the beginning of one that streams. */
   adapt = (answer: Answer, _streams: boolean) => answer;
+  /** A host's last word on the body of an answer that does not stream. */
+  adaptBody = (body: Bytes, _request?: Request): BodyInit => body;
 
   readonly #calls = new Map<number, Call>();
   /** Each open cluster's way to its webhooks. */
@@ -110,7 +113,8 @@ export class Connection implements Receiver {
     return new Promise((resolve, reject) => {
       // Naming the request keeps it alive: Node stops passing aborts on to the signal of a collected one.
       const abort = () => fail(this.#cancel(id), request.signal.reason);
-      this.#begin(id, { cluster, resolve, reject, cleanUp: () => signal.removeEventListener("abort", abort) });
+      const cleanUp = () => signal.removeEventListener("abort", abort);
+      this.#begin(id, { cluster, request, resolve, reject, cleanUp });
       signal.addEventListener("abort", abort);
       this.#send(Ask.serve, id, packRequest(cluster, method, url, [...request.headers].map(this.adaptHeader), body));
     });
@@ -135,7 +139,8 @@ export class Connection implements Receiver {
     switch (reply) {
       case Reply.whole: {
         const { body, ...init } = this.adapt(unpackAnswer(bytes), false);
-        this.#finish(id)?.resolve(new realm.Response(bodilessStatuses.includes(init.status) ? null : body, init));
+        const content = bodilessStatuses.includes(init.status) ? null : this.adaptBody(body, call.request);
+        this.#finish(id)?.resolve(new realm.Response(content, init));
         break;
       }
       case Reply.head: {

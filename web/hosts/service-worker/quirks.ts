@@ -1,7 +1,8 @@
 // Makes up for what browsers do to a request and its answer between a page and a service worker.
 
 import { headerBytes, headerText } from "../headers.ts";
-import type { Answer, Header } from "../protocol.ts";
+import type { Answer, Bytes, Header } from "../protocol.ts";
+import { handleHeader } from "../routes.ts";
 
 const isFirefox = navigator.userAgent.includes("Firefox/");
 const isChromium = navigator.userAgent.includes("Chrome/") || "userAgentData" in navigator;
@@ -16,6 +17,25 @@ export function adaptAnswer(answer: Answer, streams: boolean): Answer {
   // Firefox shows a page no answer before its body's first byte, and a watch may have none yet. JSON allows a space.
   const isJSON = answer.headers.some(([name, value]) => name === "Content-Type" && value.includes("json"));
   return streams && isJSON && answer.body.length === 0 ? { ...answer, body: Uint8Array.of(0x20) } : answer;
+}
+
+/** A body of this size fits Chromium's pipe, so it leaves the worker at once, whenever the page reads it. */
+const smallBodyBytes = 64 << 10;
+
+/**
+ * Chromium carries a body of bytes as a Blob, by way of the browser's own process, which is a quarter of a request's
+ * cost. A stream goes straight to the page, but fails if the worker is ended by force before it has been passed on.
+ * So it is not used for a write, which cannot simply be sent again, or for a handle, which promises to outlast that.
+ */
+export function adaptBody(body: Bytes, request?: Request): BodyInit {
+  const isPlainRead = request?.method === "GET" && !request.headers.has(handleHeader);
+  if (!isChromium || !isPlainRead || body.length === 0 || body.length > smallBodyBytes) return body;
+  return new ReadableStream({
+    start(controller) {
+      controller.enqueue(body);
+      controller.close();
+    },
+  });
 }
 
 /**

@@ -12,7 +12,7 @@ import { takeLock } from "../lock.ts";
 import { applyFiles, type ManifestFile } from "../manifests.ts";
 import { callTab } from "../tab-webhooks.ts";
 import type { WebhookCaller } from "../webhooks.ts";
-import { adaptAnswer, adaptHeader } from "./quirks.ts";
+import { adaptAnswer, adaptBody, adaptHeader } from "./quirks.ts";
 import { notify, onNotice, scopeName, servesPlayground } from "./scope.ts";
 
 /** The browser gives this site no IndexedDB. */
@@ -158,6 +158,7 @@ async function startEngine(files: Files): Promise<Connection> {
   engine = await Connection.to((receiver) => runEngine(module, assetLoader(files), receiver, dropCachedEngines));
   engine.adaptHeader = adaptHeader;
   engine.adapt = adaptAnswer;
+  engine.adaptBody = adaptBody;
   engine.onStopped = () => {
     engine = undefined;
     // The engine's calls fail first: closing would end its watches as if all were well.
