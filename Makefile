@@ -12,7 +12,7 @@ ENVTEST_FOLDER = $$("$(CURDIR)/bin/kubepen" envtest "$(CURDIR)/.cache/envtest")
 # A cache shared with another checkout would bring back what is silenced here.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build serve test lint test-race test-clients test-envtest bench bench-rollouts bench-envtest bench-largest test-terminal test-durability test-projects test-sites serve-web-ui test-web-ui test-install install package screenshot generate clean
+.PHONY: build serve test lint test-race test-clients test-envtest bench bench-rollouts bench-envtest bench-sizes test-terminal test-durability test-projects test-sites serve-web-ui test-web-ui test-install install package screenshot generate clean
 
 build: node_modules
 	@echo "Step 1 of 3: compiling Kubernetes for this machine. The first time, this step and the next take some minutes each."
@@ -63,10 +63,11 @@ bench: node_modules
 	go build -tags site -ldflags='-s -w' -o bin/kubepen ./server/kubepen
 	node web/bench/download.mjs
 	node web/bench/times.mjs
+	node web/bench/requests.mjs
 	node web/bench/terminal.mjs
 	node web/bench/history.mjs
 	go run ./server/bench -kubeconfig '$(REAL)' -start '$(START)'
-	$(MAKE) -o build bench-rollouts bench-envtest
+	$(MAKE) -o build bench-sizes bench-rollouts bench-envtest
 
 bench-rollouts:
 	go run ./server/bench -rollouts -kubeconfig '$(REAL_CONTROLLERS)'
@@ -74,8 +75,9 @@ bench-rollouts:
 bench-envtest: build
 	cd examples/clients && go run ./envtest/bench -ours "$(ENVTEST_FOLDER)" -real '$(abspath $(REAL_ASSETS))'
 
-bench-largest: build
-	node web/bench/largest.mjs
+bench-sizes: build
+	go run ./server/bench -sizes
+	node web/bench/sizes.mjs
 
 test-projects: package
 	node --test web/test/projects/run.mjs

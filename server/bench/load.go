@@ -24,7 +24,6 @@ const (
 	watches     = 20
 
 	defaultPods = "/api/v1/namespaces/default/pods"
-	relabel     = `{"metadata":{"labels":{"tier":"front"}}}`
 )
 
 func pod(name string) string {
@@ -53,14 +52,22 @@ func newClient(config *rest.Config) (client, error) {
 	return client{httpClient, config.Host}, err
 }
 
-func (c client) open(method, path, body string) (io.ReadCloser, error) {
-	request, err := http.NewRequest(method, c.host+path, strings.NewReader(body))
+func newRequest(method, url, body string) (*http.Request, error) {
+	request, err := http.NewRequest(method, url, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
+	}
+	return request, nil
+}
+
+func (c client) open(method, path, body string) (io.ReadCloser, error) {
+	request, err := newRequest(method, c.host+path, body)
+	if err != nil {
+		return nil, err
 	}
 	response, err := c.Do(request)
 	if err != nil {
@@ -90,41 +97,55 @@ func (c client) firstPod() error {
 	return c.send(io.Discard, http.MethodPost, defaultPods, pod(uniqueName()))
 }
 
-// load adds the rates of four kinds of work, in a namespace of their own.
+// load adds the rates of four kinds of work.
 func (c client) load(into figures) error {
-	namespace := uniqueName()
-	pods := "/api/v1/namespaces/" + namespace + "/pods"
-	if err := c.send(io.Discard, http.MethodPost, "/api/v1/namespaces", `{"metadata":{"name":"`+namespace+`"}}`); err != nil {
-		return err
-	}
-	rate := func(name string, count int, do func(i int) error, alongside ...func() error) error {
-		jobs := alongside
-		for first := range connections {
-			jobs = append(jobs, func() (err error) {
-				for i := first; i < count && err == nil; i += connections {
-					err = do(i)
-				}
-				return err
-			})
-		}
-		began := time.Now()
-		err := together(jobs)
-		into.add(name, float64(count)/time.Since(began).Seconds())
-		return err
-	}
-	path := func(i int) string { return fmt.Sprint(pods, "/web-", i%loadPods) }
-	err := errors.Join(
-		rate("create", loadPods, func(i int) error { return c.send(io.Discard, http.MethodPost, pods, pod(fmt.Sprint("web-", i))) }),
-		rate("get", 3*loadPods, func(i int) error { return c.send(io.Discard, http.MethodGet, path(i), "") }),
-		rate("list", 3*connections, func(int) error { return c.send(io.Discard, http.MethodGet, pods, "") }))
+	pods, err := c.newPods(into)
 	if err != nil {
 		return err
 	}
+	return errors.Join(
+		into.rate("get", 3*loadPods, func(i int) error { return c.send(io.Discard, http.MethodGet, podPath(pods, i%loadPods), "") }),
+		into.rate("list", 3*connections, func(int) error { return c.send(io.Discard, http.MethodGet, pods, "") }),
+		c.patchWatched(into, pods, "front"))
+}
+
+func podPath(pods string, i int) string { return fmt.Sprint(pods, "/web-", i) }
+
+// newPods creates the load's Pods in a namespace of their own, and returns the path of their collection.
+func (c client) newPods(into figures) (pods string, err error) {
+	namespace := uniqueName()
+	pods = "/api/v1/namespaces/" + namespace + "/pods"
+	if err := c.send(io.Discard, http.MethodPost, "/api/v1/namespaces", `{"metadata":{"name":"`+namespace+`"}}`); err != nil {
+		return "", err
+	}
+	return pods, into.rate("create", loadPods, func(i int) error { return c.send(io.Discard, http.MethodPost, pods, pod(fmt.Sprint("web-", i))) })
+}
+
+// patchWatched gives each Pod a label, and ends when every watch has shown all of that.
+func (c client) patchWatched(into figures, pods, tier string) error {
+	relabel := `{"metadata":{"labels":{"tier":"` + tier + `"}}}`
 	readers, err := c.watchAll(pods)
 	if err != nil {
 		return err
 	}
-	return rate("patch", loadPods, func(i int) error { return c.send(io.Discard, http.MethodPatch, path(i), relabel) }, readers...)
+	return into.rate("patch", loadPods, func(i int) error { return c.send(io.Discard, http.MethodPatch, podPath(pods, i), relabel) }, readers...)
+}
+
+// rate shares count requests out among the connections, and adds how many were answered in a second.
+func (f figures) rate(name string, count int, do func(i int) error, alongside ...func() error) error {
+	jobs := alongside
+	for first := range connections {
+		jobs = append(jobs, func() (err error) {
+			for i := first; i < count && err == nil; i += connections {
+				err = do(i)
+			}
+			return err
+		})
+	}
+	began := time.Now()
+	err := together(jobs)
+	f.add(name, float64(count)/time.Since(began).Seconds())
+	return err
 }
 
 // watchAll opens the watches, and returns for each a job that reads one event for every Pod.

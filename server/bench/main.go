@@ -21,19 +21,20 @@ func main() {
 	kubeconfig := flag.String("kubeconfig", "", "a throwaway real cluster to compare with")
 	start := flag.String("start", "", "a shell command that runs that cluster until it is ended, and writes the kubeconfig when it is ready")
 	rollouts := flag.Bool("rollouts", false, "time rollouts instead, beside the controllers of the cluster that -kubeconfig names")
+	sizes := flag.Bool("sizes", false, "show instead how costs grow with the number of objects")
 	flag.Parse()
 	log.SetFlags(0)
-	if *rollouts {
-		if err := compareRollouts(*kubeconfig); err != nil {
-			log.Fatal("bench: ", err)
-		}
-		return
-	}
 	folder, err := os.MkdirTemp("", "kubepen-bench")
-	if err == nil {
+	switch {
+	case err != nil:
+	case *rollouts:
+		err = compareRollouts(*kubeconfig)
+	case *sizes:
+		err = compareSizes(folder)
+	default:
 		err = run(*command, filepath.Join(folder, "kubeconfig"), *kubeconfig, *start)
-		_ = os.RemoveAll(folder) // It holds nothing of value.
 	}
+	_ = os.RemoveAll(folder) // It holds nothing of value.
 	if err != nil {
 		log.Fatal("bench: ", err)
 	}
@@ -94,7 +95,7 @@ func run(command, ourKubeconfig, realKubeconfig, start string) error {
 		}
 		fmt.Printf("| %s | %.1f %s | %.1f %[3]s | %.1[5]f times |\n", row.title, own, row.unit, other, ratio)
 	}
-	return compareSizes()
+	return nil
 }
 
 // measure puts the load on the cluster of a kubeconfig. With a command, it first starts the cluster and times that.

@@ -1,10 +1,10 @@
 // Times the playground's slider and a later visit with a full history, and prints a table. `make bench` runs it.
 
+import { median } from "./median.mjs";
 import { inNewProfile, leave, pod, pods, server } from "./site.mjs";
 
 const rounds = Number(process.env.KUBEPEN_ROUNDS ?? 5);
 const [podCount, changeCount] = [1000, 10_000];
-const median = (samples) => samples.toSorted((a, b) => a - b)[samples.length >> 1];
 
 /** Gives the milliseconds from a navigation to the answer for one Pod. */
 async function open(page) {

@@ -1,11 +1,12 @@
-// Times requests in a Chromium that nothing watches. Playwright's watching costs Kubepen and its peer the same for each
-// request, which would bring their ratio closer to 1.
+// Times requests beside the least that a service worker can do, and prints a table. `make bench` runs it. Nothing
+// watches this Chromium: Playwright would cost each side the same, which would bring their ratio closer to 1.
 
 import { spawn } from "node:child_process";
 import { launchOptions, patience } from "../test/browser.mjs";
 import { runUndriven } from "../test/undriven.mjs";
+import { median } from "./median.mjs";
 import { pages } from "./pages.mjs";
-import { pod, pods } from "./site.mjs";
+import { pod, pods, server } from "./site.mjs";
 
 /** Runs in the page. Requests go one at a time, and the first five batches of each kind only warm up. */
 async function measure(path, named, unnamed) {
@@ -48,11 +49,18 @@ const flags = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];
 
+/** The peer's worker, with its constant sent as Kubepen sends a small answer to a get. */
+const streamedFloor = pages["/floor/sw.js"].replace(
+  'new Response("x".repeat(2000),',
+  "new Response(new ReadableStream({ start(to) { to.enqueue(new Uint8Array(2000)); to.close(); } }),",
+);
+if (streamedFloor === pages["/floor/sw.js"]) throw new Error("The peer's worker has changed.");
+
 /** Opens one of `pages`, and gives each batch's mean time for a get and for a create, in milliseconds. */
-export async function timeRequests(path) {
+async function timeRequests(path, replaced) {
   const { executablePath, args } = launchOptions();
   const { report } = await runUndriven({
-    pages: { ...pages, [path]: pages[path].replace("</script>", () => `${script}</script>`) },
+    pages: { ...pages, ...replaced, [path]: pages[path].replace("</script>", () => `${script}</script>`) },
     start: (profile, url) =>
       spawn(executablePath, [...args, ...flags, `--user-data-dir=${profile}`, new URL(path, url).href], {
         stdio: "ignore",
@@ -61,4 +69,28 @@ export async function timeRequests(path) {
   });
   if (report.error) throw new Error(`${path}: ${report.error}`);
   return report;
+}
+
+// Each browser has a server of its own.
+await server.close();
+
+const samples = [];
+for (let round = 0; round < Number(process.env.KUBEPEN_ROUNDS ?? 5); round++) {
+  samples.push({
+    floor: await timeRequests("/floor/page.html"),
+    own: await timeRequests("/kubepen.html"),
+    streamed: await timeRequests("/floor/page.html", { "/floor/sw.js": streamedFloor }),
+  });
+}
+
+console.log("\n| request | Kubepen | compared with | its time | ratio |\n| --- | --- | --- | --- | --- |");
+for (const [title, request, peerTitle, peer] of [
+  ["a get", "get", "a worker that answers with a constant", "floor"],
+  ["a get", "get", "a worker that streams a constant", "streamed"],
+  ["a stored create", "create", "a worker that commits one record", "floor"],
+]) {
+  const [own, other] = ["own", peer].map((side) => median(samples.flatMap((sample) => sample[side][request])));
+  console.log(
+    `| ${title} | ${own.toFixed(2)} ms | ${peerTitle} | ${other.toFixed(2)} ms | ${(own / other).toFixed(2)} |`,
+  );
 }

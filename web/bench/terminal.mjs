@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { dist, kubepen } from "../test/browser.mjs";
+import { median } from "./median.mjs";
 
 const kubectl = process.env.KUBECTL ?? "kubectl";
 const pods = 10;
@@ -63,7 +64,6 @@ for (let i = 0; i < 40; i++) {
   await sleep(100);
   times.native.push(await timed(() => native("get pods")));
 }
-const median = (all) => all.toSorted((a, b) => a - b)[all.length >> 1];
 
 const mixed = [
   "get pods",

@@ -1,10 +1,9 @@
 // Times the site in Chromium beside its peers, in one run, and prints a table. `make bench` runs it.
 
-import { timeRequests } from "./requests.mjs";
+import { median } from "./median.mjs";
 import { inNewProfile, leave, server, visit } from "./site.mjs";
 
 const rounds = Number(process.env.KUBEPEN_ROUNDS ?? 5);
-const median = (samples) => samples.toSorted((a, b) => a - b)[samples.length >> 1];
 
 async function measureRound() {
   const pglite = await inNewProfile((page) => visit(page, "/pglite.html"));
@@ -13,7 +12,7 @@ async function measureRound() {
     await leave(page);
     return { cold, second: await visit(page, "/kubepen.html") };
   });
-  return { pglite, ...visits, floor: await timeRequests("/floor/page.html"), own: await timeRequests("/kubepen.html") };
+  return { pglite, ...visits };
 }
 
 const samples = [];
@@ -24,8 +23,6 @@ console.log("\n| in Chromium | Kubepen | beside | its time | ratio |\n| --- | --
 for (const [name, ours, peer, theirs] of [
   ["a first visit, to the first Pod", (s) => s.cold, "PGlite's first query", (s) => s.pglite],
   ["a second visit, with the worker stopped", (s) => s.second, "the same", (s) => s.pglite],
-  ["a get", (s) => s.own.get, "a worker that answers a constant", (s) => s.floor.get],
-  ["a stored create", (s) => s.own.create, "a worker that commits one record", (s) => s.floor.create],
 ]) {
   const [own, other] = [ours, theirs].map((pick) => median(samples.flatMap(pick)));
   const show = (time) => `${time.toFixed(time < 100 ? 2 : 0)} ms`;
