@@ -24,10 +24,7 @@ func (m *Module) Code() {
 	var code, better []instruction
 	for i, body := range m.bodies {
 		r := reader(body)
-		for range r.unsigned() { // Each group of locals is a count and a type.
-			r.unsigned()
-			r.take(1)
-		}
+		r.skipLocals()
 		var known bool
 		if code, known = decode(code[:0], r); known && code[0] == getGlobalSP && code[1] == setSP {
 			better = directReturns(foldOffsets(rules.apply(better[:0], directJumps(code))))

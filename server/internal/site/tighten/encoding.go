@@ -30,6 +30,14 @@ func (r *reader) signed() (value int64) {
 // sized reads a length and that many bytes.
 func (r *reader) sized() []byte { return r.take(r.unsigned()) }
 
+// skipLocals passes over the start of a function's body, where each group of locals is a count and a type.
+func (r *reader) skipLocals() {
+	for range r.unsigned() {
+		r.unsigned()
+		r.take(1)
+	}
+}
+
 func appendUnsigned(out []byte, value int) []byte { return binary.AppendUvarint(out, uint64(value)) }
 
 func appendSigned(out []byte, value int64) []byte {

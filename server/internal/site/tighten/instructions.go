@@ -7,6 +7,7 @@ const (
 	opBlock        = 0x02
 	opLoop         = 0x03
 	opIf           = 0x04
+	opElse         = 0x05
 	opEnd          = 0x0b
 	opBr           = 0x0c
 	opBrIf         = 0x0d
@@ -116,7 +117,7 @@ func decode(code []instruction, r reader) (_ []instruction, known bool) {
 }
 
 // isPlain has the instructions before the numeric ones that have no immediates.
-var isPlain = [opI32Eqz]bool{opUnreachable: true, opNop: true, opEnd: true, opReturn: true, opDrop: true, opSelect: true}
+var isPlain = [opI32Eqz]bool{opUnreachable: true, opNop: true, opElse: true, opEnd: true, opReturn: true, opDrop: true, opSelect: true}
 
 // prefixed has the number of memories that each names: the saturating conversions, memory.copy and memory.fill.
 var prefixed = map[int]int{4: 0, 5: 0, 6: 0, 7: 0, 10: 2, 11: 1}

@@ -65,13 +65,21 @@ func findSwitch(code []instruction) (table []int, blocks, start int) {
 			return nil, 0, 0
 		}
 	}
-	entries := reader(code[start-1].rest)
-	table = make([]int, entries.unsigned()+1)
-	for i := range table {
-		table[i] = entries.unsigned()
-	}
-	return table, blocks, start
+	return targetsOf(code[start-1]), blocks, start
 }
+
+// targetsOf gives the labels of a br_table, with the default last.
+func targetsOf(table instruction) []int {
+	entries := reader(table.rest)
+	targets := make([]int, entries.unsigned()+1)
+	for i := range targets {
+		targets[i] = entries.unsigned()
+	}
+	return targets
+}
+
+// unwinding follows a call, and returns at once if the callee has said that the goroutine is to be switched.
+var unwinding = list(with(opIf, noResult), with(opI32Const, 1), op(opReturn), op(opEnd))
 
 // directReturns spells out the branch to $unwind after each call. That is longer, but the same every time.
 func directReturns(code []instruction) []instruction {
@@ -87,7 +95,7 @@ func directReturns(code []instruction) []instruction {
 			return append(out, code[3+i:]...)
 		}
 		if in == with(opBrIf, int64(open)) {
-			out = append(out, with(opIf, noResult), with(opI32Const, 1), op(opReturn), op(opEnd))
+			out = append(out, unwinding...)
 		} else {
 			out = append(out, in)
 		}

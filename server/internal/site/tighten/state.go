@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 )
 
@@ -30,7 +31,7 @@ func (m *Module) ExposeGlobals() {
 	}
 }
 
-const globalExport = 3
+const functionExport, globalExport = 0, 3
 
 const pageSize = 64 << 10
 
@@ -38,15 +39,27 @@ const pageSize = 64 << 10
 const oneWithNoMaximum = "\x01\x00"
 
 // StartFrom makes the program's "run" restore a state, from which "resume" goes on. It changes the state's memory.
-func (m *Module) StartFrom(state State) error {
+// The program loses the code that only its start needed. Its stack traces lose their files and lines, and the names of
+// functions that do not match named. Those of runtime and reflect must match, since the runtime reads them.
+func (m *Module) StartFrom(state State, named *regexp.Regexp) error {
 	run, ok := m.numbers["wasm_export_run"]
 	if !ok {
 		return errors.New("the program does not start as one from Go 1.26 does")
 	}
-	m.bodies[int(run)-m.imported] = bodyOf(append(list(
+	data, err := findRuntimeData(state.Memory)
+	if err != nil {
+		return err
+	}
+	m.bodies[int(run)-m.imported] = bodyOf()
+	live := m.dropUnreachable(data)
+	fillTables, err := cutFunctionTables(data, live, m.renumberBlocks(data, live), named)
+	if err != nil {
+		return err
+	}
+	m.bodies[int(run)-m.imported] = bodyOf(slices.Concat(list(
 		with(opI32Const, int64(int32(state.SP))), setGlobalSP,
 		with(opI64Const, int64(state.G)), with(opGlobalSet, globalG),
-	), cutFunctionIndex(state.Memory)...)...)
+	), cutFunctionIndex(state.Memory), fillTables)...)
 	m.sections[sectionMemory] = appendUnsigned([]byte(oneWithNoMaximum), len(state.Memory)/pageSize)
 	m.sections[sectionData] = segmentsOf(state.Memory)
 	m.custom = append(m.custom, append(appendSized(nil, []byte("host")), state.Host...))
@@ -54,7 +67,10 @@ func (m *Module) StartFrom(state State) error {
 }
 
 // Data rewrites the data of a program that starts afresh, as StartFrom does that of one that has started.
-func (m *Module) Data() {
+func (m *Module) Data() { m.startWith(m.linkedMemory(), nil) }
+
+// linkedMemory gives the memory that the program starts with.
+func (m *Module) linkedMemory() []byte {
 	limits := reader(m.sections[sectionMemory][len(oneWithNoMaximum):])
 	memory := make([]byte, limits.unsigned()*pageSize)
 	segments := reader(m.sections[sectionData])
@@ -64,10 +80,15 @@ func (m *Module) Data() {
 		segments.take(1)
 		copy(memory[address:], segments.sized())
 	}
+	return memory
+}
+
+// startWith gives the program this memory, and code to run before all else.
+func (m *Module) startWith(memory []byte, code []instruction) {
 	const takesAndGivesNothing, oneLocal = "\x60\x00\x00", "\x01\x01\x7f"
 	m.addItem(sectionFunction, appendUnsigned(nil, m.addItem(sectionType, []byte(takesAndGivesNothing))))
 	m.sections[sectionStart] = appendUnsigned(nil, m.imported+len(m.bodies))
-	m.bodies = append(m.bodies, encode([]byte(oneLocal), append(cutFunctionIndex(memory), op(opEnd))))
+	m.bodies = append(m.bodies, encode([]byte(oneLocal), slices.Concat(cutFunctionIndex(memory), code, list(op(opEnd)))))
 	m.sections[sectionData] = segmentsOf(memory)
 }
 
@@ -75,7 +96,7 @@ func (m *Module) Data() {
 // which hold its number and zeros: a fifth of the whole program.
 const bucketSize, bucketsPerFunction = 20, 16
 
-// cutFunctionIndex clears that table, and returns the code that writes it again. The code counts in its first local.
+// cutFunctionIndex clears that table, and returns the code that writes it again.
 func cutFunctionIndex(memory []byte) []instruction {
 	bucket := func(i int) []byte {
 		return binary.LittleEndian.AppendUint32(make([]byte, 0, bucketSize), uint32(i/bucketsPerFunction))[:bucketSize]
@@ -92,12 +113,18 @@ func cutFunctionIndex(memory []byte) []instruction {
 		count++
 	}
 	clear(memory[start:][:count*bucketSize])
-	i := with(opLocalGet, 0)
-	return list(
-		with(opI32Const, 0), with(opLocalSet, 0), with(opLoop, noResult),
-		i, with(opI32Const, bucketSize), op(opI32Mul), i, with(opI32Const, bucketsPerFunction), op(opI32DivU), with(opI32Store, int64(start)),
-		i, with(opI32Const, 1), op(opI32Add), with(opLocalTee, 0), with(opI32Const, int64(count)), op(opI32LtU), with(opBrIf, 0),
-		op(opEnd))
+	return repeat(count, list(
+		counter, with(opI32Const, bucketSize), op(opI32Mul),
+		counter, with(opI32Const, bucketsPerFunction), op(opI32DivU), with(opI32Store, int64(start))))
+}
+
+// counter reads the number of the turn in repeat's loop, which counts in its function's first local.
+var counter = with(opLocalGet, 0)
+
+func repeat(count int, body []instruction) []instruction {
+	return slices.Concat(list(with(opI32Const, 0), with(opLocalSet, 0), with(opLoop, noResult)), body, list(
+		counter, with(opI32Const, 1), op(opI32Add), with(opLocalTee, 0), with(opI32Const, int64(count)), op(opI32LtU), with(opBrIf, 0),
+		op(opEnd)))
 }
 
 // segmentsOf leaves out only long runs of zeros. The addresses of many segments, of which Go's linker makes 100,000,
