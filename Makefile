@@ -58,9 +58,7 @@ test-terminal: build
 test-durability: build
 	KUBEPEN_ROUNDS=200 node --test web/hosts/test/durability.test.mjs
 
-bench: node_modules
-	go run ./server/buildsite -brotli
-	go build -tags site -ldflags='-s -w' -o bin/kubepen ./server/kubepen
+bench: build
 	node web/bench/download.mjs
 	node web/bench/times.mjs
 	node web/bench/requests.mjs

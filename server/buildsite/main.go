@@ -17,7 +17,7 @@ func main() {
 	pages := flag.Bool("pages", false, "build only the scripts and pages, with the last build's engine and terminal")
 	engine := flag.Bool("engine", false, "build the engine, the scripts and the pages, with the last build's terminal")
 	terminal := flag.Bool("terminal", false, "build the terminal, the scripts and the pages, with the last build's engine")
-	flag.BoolVar(&options.Brotli, "brotli", false, "also compress with brotli, which takes minutes")
+	flag.BoolVar(&options.Brotli, "brotli", false, "also write brotli copies of the scripts and styles, for hosts that can set Content-Encoding")
 	flag.Parse()
 	options.ReuseEngine, options.ReuseTerminal = (*pages || *terminal) && !*engine, (*pages || *engine) && !*terminal
 	if err := run(context.Background(), options); err != nil {

@@ -2,9 +2,16 @@
 
 import { files } from "kubepen-release";
 import { statusResponse } from "./errors.ts";
+import type { Bytes } from "./protocol.ts";
+
+let loadDocument: ((name: string) => Promise<Bytes>) | undefined;
 
 /** Takes /api, /apis (both in the aggregated form), /openapi/v2, /openapi/v3 and each path that it lists. */
 export async function fetchBuiltIn(path: string): Promise<Response> {
-  const url = files[`${path.replace(/^\/|\?.*/g, "")}.json`];
-  return url ? fetch(url) : statusResponse(404, "NotFound", "the server could not find the requested resource");
+  const name = `${path.replace(/^\/|\?.*/g, "")}.json`;
+  if (files[name]) return fetch(files[name]);
+  const { documentLoader, hasDocument } = await import("./openapi.ts");
+  if (!hasDocument(name)) return statusResponse(404, "NotFound", "the server could not find the requested resource");
+  loadDocument ??= documentLoader(files.openapi);
+  return new Response(await loadDocument(name), { headers: { "content-type": "application/json" } });
 }

@@ -1,10 +1,12 @@
-// Fetches, caches and compiles the engine or the terminal in a browser, and fetches the files that the engine asks for.
+// Fetches, caches and compiles the engine or the terminal in a browser.
 
 import { engineSize } from "kubepen-engine";
 import { messageOf } from "./errors.ts";
+import { fetchFile, retryAdvice } from "./fetch-file.ts";
 import { takeLock } from "./lock.ts";
 import type { Progress } from "./options.ts";
 import type { Bytes } from "./protocol.ts";
+import { unpack } from "./xz.ts";
 
 const engineCache = "kubepen-engine";
 export const terminalCache = "kubepen-terminal";
@@ -13,24 +15,21 @@ const asWasm = { headers: { "content-type": "application/wasm" } };
 /** A download that brings nothing for this many milliseconds has failed. */
 const stallLimit = 60_000;
 
-const retryAdvice = "Check the connection and try again.";
-
 type OnProgress = (progress: Progress) => void;
 
-/** A WebAssembly program that the site has in a packed file. */
+/** A WebAssembly program that the site has in an xz file. */
 interface Program {
   url: string;
   /** What an error calls it. */
   what: string;
   /** The name of its cache, which holds one release of it for each site. */
   cache: string;
-  size: { packed: number; unpacked: number };
-  unpack(packed: ReadableStream<Bytes>): ReadableStream<Bytes> | Promise<ReadableStream<Bytes>>;
+  /** The file's size in bytes. Hosts give a length seldom, or that of another encoding. */
+  size: number;
 }
 
 export function compileEngine(url: string, onProgress: OnProgress): Promise<WebAssembly.Module> {
-  const unpack = (packed: ReadableStream<Bytes>) => packed.pipeThrough(new DecompressionStream("gzip"));
-  return compileProgram({ url, what: "Kubepen's engine", cache: engineCache, size: engineSize, unpack }, onProgress);
+  return compileProgram({ url, what: "Kubepen's engine", cache: engineCache, size: engineSize }, onProgress);
 }
 
 /** The cache holds the program unpacked, so that a later start compiles straight from the disk. */
@@ -55,7 +54,9 @@ export async function compileProgram(program: Program, onProgress: OnProgress): 
       throw error;
     });
     try {
-      const wasm = new Response(await unpack(program, response, alive, onProgress), asWasm);
+      const unpacked = unpack(counted(response, program.size, alive, onProgress));
+      // The signal frees the decoder for the next download, if the compiler has stopped reading.
+      const wasm = new Response(unpacked.pipeThrough(new TransformStream(), { signal: stall.signal }), asWasm);
       const stored = cache?.put(url, wasm.clone()).then(() => dropOtherReleases(cache, url));
       storing = Promise.allSettled([stored]);
       return await WebAssembly.compileStreaming(wasm);
@@ -96,37 +97,27 @@ async function compileCached(cache: Cache | undefined, url: string): Promise<Web
   }
 }
 
-/** The file is packed, but a host that sets Content-Encoding on it has the browser unpack it before we see it. */
-async function unpack(
-  program: Program,
+function counted(
   response: Response,
+  total: number,
   onBytes: () => void,
   onProgress: OnProgress,
-): Promise<ReadableStream> {
-  const reader = (response.body as ReadableStream<Bytes>).getReader();
-  let next = await reader.read();
-  // WebAssembly starts with a zero, and neither gzip nor our brotli does.
-  const packed = next.value?.[0] !== 0;
-  // Hosts give a length seldom, or that of another encoding.
-  const total = program.size.packed;
-  const scale = packed ? 1 : total / program.size.unpacked;
+): ReadableStream<Bytes> {
   let received = 0;
   let reported = -1;
-  const counted = new ReadableStream<Bytes>({
-    async pull(controller) {
-      if (next.done) return controller.close();
-      onBytes();
-      controller.enqueue(next.value);
-      received += next.value.length;
-      const loaded = Math.min(Math.round(received * scale), total);
-      const percent = Math.floor((100 * loaded) / total);
-      if (percent > reported) onProgress({ loaded, total });
-      reported = percent;
-      next = await reader.read();
-    },
-    cancel: (reason) => reader.cancel(reason),
-  });
-  return packed ? program.unpack(counted) : counted;
+  return (response.body as ReadableStream<Bytes>).pipeThrough(
+    new TransformStream({
+      transform(chunk, controller) {
+        onBytes();
+        controller.enqueue(chunk);
+        received += chunk.length;
+        const loaded = Math.min(received, total);
+        const percent = Math.floor((100 * loaded) / total);
+        if (percent > reported) onProgress({ loaded, total });
+        reported = percent;
+      },
+    }),
+  );
 }
 
 /** Other folders of the origin may be other sites, whose programs stay. */
@@ -144,24 +135,4 @@ export async function dropCachedEngines(): Promise<void> {
     // The room of a deleted cache is not free while anything holds the cache. That of its entries is.
     for (const key of await cache.keys()) await cache.delete(key);
   }
-}
-
-/** An error calls the file by `what`. The browser's own says no more than that the fetch failed. */
-export async function fetchFile(url: string, what: string, init?: RequestInit): Promise<Response> {
-  const failure = `${what} could not be downloaded from ${url}`;
-  const response = await fetch(url, init).catch((cause) => {
-    throw new Error(`${failure}. ${retryAdvice}`, { cause });
-  });
-  if (response.ok) return response;
-  throw new Error(`${failure}: its host answered ${response.status}.`);
-}
-
-/** Gives the loader of the engine's assets. The playground's offline copies serve it too. */
-export function assetLoader(files: Record<string, string>): (name: string) => Promise<Bytes> {
-  return async (name) => {
-    const url = files[name];
-    if (!url) throw new Error(`The site has no file ${name}.`);
-    const response = (await globalThis.caches?.match(url).catch(() => undefined)) ?? (await fetchFile(url, name));
-    return new Uint8Array(await response.arrayBuffer());
-  };
 }

@@ -3,15 +3,20 @@
 declare module "kubepen-release" {
   /** Names the engine and the hosts' code together. Two halves work with each other only if theirs are equal. */
   export const release: string;
-  /** The URL of each file that the hosts load: the programs, their Workers, and the built-in documents by their names. */
+  /** The URL of each file that the hosts load: the programs, their Workers, OpenAPI, and discovery by its paths. */
   export const files: Record<string, string> &
-    Record<"engine" | "worker" | "terminal" | "terminalWorker" | "brotli", string>;
+    Record<"engine" | "worker" | "terminal" | "terminalWorker" | "openapi" | "api.json" | "apis.json", string>;
 }
 
 declare module "kubepen-engine" {
-  /** The programs' sizes in bytes, as the site has them and unpacked. */
-  export const engineSize: { packed: number; unpacked: number };
-  export const terminalSize: { packed: number; unpacked: number };
+  /** The sizes of the programs' files, in bytes. */
+  export const engineSize: number;
+  export const terminalSize: number;
+}
+
+declare module "kubepen-openapi" {
+  /** Where each document starts and ends in the unpacked file, by its path with ".json" added. */
+  export const places: Record<string, [start: number, end: number]>;
 }
 
 declare module "kubepen-pages" {

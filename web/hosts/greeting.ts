@@ -11,7 +11,7 @@ export interface Greeting {
   id: string;
   release: string;
   /** Where the page finds the engine's files. A bundler may have put them where sw.js cannot guess. */
-  files: Record<string, string> & { engine: string };
+  files: Record<"engine" | "openapi", string>;
   settings: Settings;
   manifests: ManifestFile[];
 }

@@ -2,7 +2,7 @@
 
 import type { Cluster } from "./cluster.ts";
 import { deleteDatabase, dumpDatabase } from "./database.ts";
-import { fetchFile } from "./download.ts";
+import { fetchFile } from "./fetch-file.ts";
 import { nameOf } from "./greeting.ts";
 import { joinShared } from "./intercept.ts";
 import type { ClusterOptions } from "./options.ts";

@@ -1,10 +1,11 @@
 // The Worker that holds the private clusters of a page or of a Node process. It only passes messages to and from the engine.
 
-import { assetLoader, compileEngine } from "./download.ts";
+import { compileEngine } from "./download.ts";
 import { runEngine } from "./engine.ts";
 import { messageOf } from "./errors.ts";
 import { builtin, inNode } from "./node/builtins.ts";
-import { compileFromDisk, diskLoader } from "./node/disk.ts";
+import { compileFromDisk, readBlob } from "./node/disk.ts";
+import { documentLoader } from "./openapi.ts";
 import type { Progress } from "./options.ts";
 import type { Bytes } from "./protocol.ts";
 
@@ -19,12 +20,12 @@ const nodePort = inNode && builtin("worker_threads").parentPort;
 const port = nodePort || (self as unknown as MessagePort);
 const post = (message: FromWorker, transfer: Transferable[] = []) => port.postMessage(message, { transfer });
 
-port.onmessage = async ({ data: files }: MessageEvent<Record<string, string> & { engine: string }>) => {
+port.onmessage = async ({ data: files }: MessageEvent<Record<"engine" | "openapi", string>>) => {
   try {
     const module = await (nodePort
-      ? compileFromDisk(files.engine, "gunzipSync")
+      ? compileFromDisk(files.engine)
       : compileEngine(files.engine, (progress) => post({ progress })));
-    const send = await runEngine(module, (nodePort ? diskLoader : assetLoader)(files), {
+    const send = await runEngine(module, documentLoader(files.openapi, nodePort ? readBlob : undefined), {
       reply: (reply, id, bytes) => post([reply, id, bytes], [bytes.buffer]),
       stopped: (stopped) => post({ stopped }),
     });

@@ -17,7 +17,7 @@ var built = fstest.MapFS{
 	"index.html":                         {Data: []byte("<head>" + build.Generator + "</head>")},
 	"sw.js":                              {Data: []byte(`"kubepen-handle"`)},
 	"kubepen.js":                         {},
-	"assets/engine-AAAAAAAA.wasm.gz":     {},
+	"assets/engine-AAAAAAAA.wasm.xz":     {},
 	"assets/playground-main-AAAAAAAA.js": {},
 }
 
@@ -69,7 +69,7 @@ func TestLibraryHasNoPlayground(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := slices.Sorted(maps.Keys(contentOf(t, folder)))
-	if want := []string{"assets/engine-AAAAAAAA.wasm.gz", "kubepen.js"}; !slices.Equal(got, want) {
+	if want := []string{"assets/engine-AAAAAAAA.wasm.xz", "kubepen.js"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

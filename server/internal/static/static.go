@@ -16,7 +16,7 @@ import (
 )
 
 // hashedName matches the files that the site build names after their content.
-var hashedName = regexp.MustCompile(`(^|/)assets/[^/]+-[A-Z2-7]{8}\.(js|css|json|svg|wasm)(\.gz|\.br)?$`)
+var hashedName = regexp.MustCompile(`(^|/)assets/[^/]+-[A-Z2-7]{8}\.(js|css|json|svg|wasm)(\.gz|\.br|\.xz)?$`)
 
 // mediaTypes are those on which the site depends. For others the system's own table serves, whatever it says.
 var mediaTypes = map[string]string{
@@ -29,6 +29,7 @@ var mediaTypes = map[string]string{
 	".wasm": "application/wasm",
 	".gz":   "application/gzip",
 	".br":   "application/octet-stream",
+	".xz":   "application/x-xz",
 	".yaml": "application/yaml",
 	".yml":  "application/yaml",
 }
@@ -79,12 +80,10 @@ func isFile(files fs.FS, name string) bool {
 }
 
 func serveFile(w http.ResponseWriter, r *http.Request, files fs.FS, name string) {
-	// A packed file stands for its content. So the engine, which any host can serve as a gzip file, can come as brotli.
-	content := strings.TrimSuffix(name, ".gz")
 	sent, encoding := name, ""
 	switch {
-	case accepts(r, "br") && isCopy(files, content+".br", name):
-		sent, encoding, name = content+".br", "br", content
+	case accepts(r, "br") && isCopy(files, name+".br", name):
+		sent, encoding = name+".br", "br"
 	case accepts(r, "gzip") && isCopy(files, name+".gz", name):
 		sent, encoding = name+".gz", "gzip"
 	}

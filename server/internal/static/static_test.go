@@ -31,9 +31,9 @@ func namedFiles(names ...string) fstest.MapFS {
 }
 
 func TestFiles(t *testing.T) {
-	const script, engine = "assets/main-ABCD2345.js", "assets/engine-ABCD2345.wasm"
+	const script, engine = "assets/main-ABCD2345.js", "assets/engine-ABCD2345.wasm.xz"
 	const forever, javascript = "public, max-age=31536000, immutable", "text/javascript; charset=utf-8"
-	files := namedFiles("index.html", "sw.js", "edited.js", "edited.js.gz", script, script+".gz", script+".br", engine+".gz", engine+".br")
+	files := namedFiles("index.html", "sw.js", "edited.js", "edited.js.gz", script, script+".gz", script+".br", engine)
 	files["edited.js"].ModTime = time.Unix(100, 0)
 
 	for _, c := range []struct{ path, accepted, sent, mediaType, encoding, caching string }{
@@ -43,8 +43,7 @@ func TestFiles(t *testing.T) {
 		{script, "", script, javascript, "", forever},
 		{script, "gzip, br;q=0", script + ".gz", javascript, "gzip", forever},
 		{script, "gzip, deflate, br", script + ".br", javascript, "br", forever},
-		{engine + ".gz", "gzip", engine + ".gz", "application/gzip", "", forever},
-		{engine + ".gz", "gzip, br", engine + ".br", "application/wasm", "br", forever},
+		{engine, "gzip, br", engine, "application/x-xz", "", forever},
 	} {
 		answer := ask(files, http.MethodGet, "/project/"+c.path, c.accepted)
 		header := answer.Header()

@@ -16,10 +16,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/andybalholm/brotli"
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
+	"github.com/ulikunitz/xz"
 )
 
 const (
@@ -42,7 +42,7 @@ type Program struct {
 
 // Load compiles the program of a site, and keeps the result in the user's cache. Progress is told when that has none yet.
 func Load(ctx context.Context, site fs.FS, progress io.Writer) (*Program, error) {
-	names, _ := fs.Glob(site, "assets/terminal-*.wasm.br") // The pattern is well formed.
+	names, _ := fs.Glob(site, "assets/terminal-*.wasm.xz") // The pattern is well formed.
 	if len(names) != 1 {
 		return nil, errors.New("the site does not have the terminal's program: build it with `make build`")
 	}
@@ -50,11 +50,15 @@ func Load(ctx context.Context, site fs.FS, progress io.Writer) (*Program, error)
 	if err != nil {
 		return nil, err
 	}
-	code, err := io.ReadAll(brotli.NewReader(bytes.NewReader(packed)))
+	unpacked, err := xz.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
 	}
-	cache, err := openCache(strings.TrimSuffix(path.Base(names[0]), ".wasm.br"), progress)
+	code, err := io.ReadAll(unpacked)
+	if err != nil {
+		return nil, err
+	}
+	cache, err := openCache(strings.TrimSuffix(path.Base(names[0]), ".wasm.xz"), progress)
 	if err != nil {
 		return nil, fmt.Errorf("the compiled terminal cannot be kept: %w", err)
 	}

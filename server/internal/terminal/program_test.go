@@ -9,7 +9,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/andybalholm/brotli"
+	"github.com/ulikunitz/xz"
 
 	"github.com/kubepen/kubepen/server/internal/terminal"
 )
@@ -32,12 +32,12 @@ func TestANewProgramClearsOnlyIdleOnesFromTheCache(t *testing.T) {
 		}
 	}
 	var packed bytes.Buffer
-	writer := brotli.NewWriter(&packed)
-	_, _ = writer.Write([]byte("no WebAssembly")) // Writes to a buffer cannot fail.
+	writer, _ := xz.NewWriter(&packed) // Writes to a buffer cannot fail.
+	_, _ = writer.Write([]byte("no WebAssembly"))
 	writer.Close()
 
 	var progress strings.Builder
-	_, err := terminal.Load(t.Context(), fstest.MapFS{"assets/terminal-NEW.wasm.br": {Data: packed.Bytes()}}, &progress)
+	_, err := terminal.Load(t.Context(), fstest.MapFS{"assets/terminal-NEW.wasm.xz": {Data: packed.Bytes()}}, &progress)
 	if err == nil || !strings.Contains(progress.String(), "terminal-NEW") {
 		t.Errorf("got the error %v, after %q", err, &progress)
 	}

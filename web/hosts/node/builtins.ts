@@ -72,7 +72,7 @@ interface Builtins {
   os: { tmpdir(): string };
   path: { join(...parts: string[]): string };
   url: { fileURLToPath(url: string): string };
-  zlib: Record<"gunzipSync" | "brotliDecompressSync", (data: Bytes, options: { chunkSize: number }) => Bytes>;
+  zlib: { brotliDecompressSync(data: Bytes, options: { chunkSize: number }): Bytes };
   buffer: {
     Blob: typeof Blob;
     Buffer: {

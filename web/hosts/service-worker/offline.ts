@@ -61,9 +61,7 @@ function keeper(urls: string[]): () => Promise<void> {
 }
 
 /** The reference needs these, but the first request does not, so they come after the engine. */
-export const keepReference = keeper(
-  Object.entries(files).flatMap(([name, url]) => (name.endsWith(".json") && name !== "openapi/v2.json" ? url : [])),
-);
+export const keepReference = keeper([files.openapi, files["api.json"], files["apis.json"]]);
 
 /** A visitor who never opens the terminal fetches none of it. Its program has a cache of its own. */
 const keepTerminal = keeper([...pageURLs.filter(isTerminalScript), files.terminalWorker]);

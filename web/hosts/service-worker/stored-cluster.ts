@@ -4,12 +4,13 @@ import { files as filesBeside, release } from "kubepen-release";
 import { controlOver, fetchOver } from "../cluster.ts";
 import { type Backend, Connection } from "../connection.ts";
 import { isEmpty, openDatabase, readSetting, UnreadableError, writeSetting } from "../database.ts";
-import { assetLoader, compileEngine, dropCachedEngines } from "../download.ts";
+import { compileEngine, dropCachedEngines } from "../download.ts";
 import { runEngine } from "../engine.ts";
 import { EngineStoppedError, messageOf } from "../errors.ts";
 import type { Greeting } from "../greeting.ts";
 import { takeLock } from "../lock.ts";
 import { applyFiles, type ManifestFile } from "../manifests.ts";
+import { documentLoader } from "../openapi.ts";
 import { callTab } from "../tab-webhooks.ts";
 import type { WebhookCaller } from "../webhooks.ts";
 import { adaptAnswer, adaptBody, adaptHeader } from "./quirks.ts";
@@ -155,7 +156,9 @@ async function lastingSettings(database: IDBDatabase, greeting?: Greeting): Prom
 
 async function startEngine(files: Files): Promise<Connection> {
   const module = await compile(files.engine);
-  engine = await Connection.to((receiver) => runEngine(module, assetLoader(files), receiver, dropCachedEngines));
+  engine = await Connection.to((receiver) =>
+    runEngine(module, documentLoader(files.openapi), receiver, dropCachedEngines),
+  );
   engine.adaptHeader = adaptHeader;
   engine.adapt = adaptAnswer;
   engine.adaptBody = adaptBody;

@@ -66,7 +66,7 @@ export class Thread {
       worker.onerror = () => this.end(`Kubepen's terminal could not be loaded from ${files.terminalWorker}. ${advice}`);
       this.#worker = worker;
     }
-    this.#worker.postMessage({ program: files.terminal, decoder: files.brotli, module } satisfies Start, []);
+    this.#worker.postMessage({ program: files.terminal, module } satisfies Start, []);
   }
 
   #receive(data: FromTerminal, begin: () => void): void {

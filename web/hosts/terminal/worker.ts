@@ -7,14 +7,12 @@ import { builtin, inNode } from "../node/builtins.ts";
 import { compileFromDisk } from "../node/disk.ts";
 import type { Progress } from "../options.ts";
 import type { Bytes } from "../protocol.ts";
-import { unbrotli } from "./brotli.ts";
 import { Machine } from "./machine.ts";
 import type { Message } from "./messages.ts";
 
 /** The first message. An earlier Worker may have compiled the module. */
 export interface Start {
   program: string;
-  decoder: string;
   module?: WebAssembly.Module;
 }
 
@@ -29,10 +27,9 @@ const nodePort = inNode && builtin("worker_threads").parentPort;
 const port = nodePort || (self as unknown as MessagePort);
 const post = (message: FromTerminal, transfer: Transferable[] = []) => port.postMessage(message, { transfer });
 
-function compile({ program: url, decoder }: Start): Promise<WebAssembly.Module> {
-  if (nodePort) return compileFromDisk(url, "brotliDecompressSync");
-  const unpack = (stream: ReadableStream<Bytes>) => unbrotli(stream, decoder);
-  const program = { url, what: "Kubepen's terminal", cache: terminalCache, size: terminalSize, unpack };
+function compile({ program: url }: Start): Promise<WebAssembly.Module> {
+  if (nodePort) return compileFromDisk(url);
+  const program = { url, what: "Kubepen's terminal", cache: terminalCache, size: terminalSize };
   return compileProgram(program, (progress) => post({ progress }));
 }
 

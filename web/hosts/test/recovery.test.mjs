@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import test from "node:test";
+import { gzipSync } from "node:zlib";
 import { dist, openSite, pageFetch, serveFiles, stopWorkers, until, untilIntercepted } from "../../test/browser.mjs";
 import { configMap, configMaps, newTab, openWatch, serveWithEmptyPage, start, watchEnd, watched } from "./pages.mjs";
 
@@ -55,6 +56,11 @@ const spoilers = {
     /engine could not be loaded from \S+ the download was cut off or damaged/,
   ],
   "ends early with no error": [(response, bytes) => response.end(bytes.subarray(0, 300_000)), /could not be loaded/],
+  "has a wrong byte": [
+    (response, bytes) => response.end(bytes.fill(~bytes[200_000], 200_000, 200_001)),
+    /could not be loaded/,
+  ],
+  "is empty": [(response) => response.end(), /could not be loaded/],
   "is another page, which may be cached for a year": [
     (response) => response.writeHead(200, { "cache-control": "max-age=31536000, immutable" }).end("<!doctype html>"),
     /could not be loaded/,
@@ -72,9 +78,10 @@ for (const how of ["intercept", "createCluster"]) {
       const { status, body } = await pageFetch(page, "GET", "/version");
       assert.deepEqual([status, body.kind], [503, "Status"]);
     }
-    // Some hosts take .gz for an encoding, and the browser then unpacks the file itself.
+    // Some hosts compress every file, even one that is packed already.
     spoilEngine =
-      how === "createCluster" && ((to, bytes) => to.writeHead(200, { "content-encoding": "gzip" }).end(bytes));
+      how === "createCluster" &&
+      ((to, bytes) => to.writeHead(200, { "content-encoding": "gzip" }).end(gzipSync(bytes)));
     assert.equal((await start(page, how)).shared, how === "intercept");
     assert.equal(await page.evaluate(async () => (await window.cluster.fetch("/version")).status), 200);
     spoilEngine = undefined;

@@ -7,15 +7,13 @@ import test from "node:test";
 import { dist, openSite } from "../../test/browser.mjs";
 import { serveWithEmptyPage, start } from "./pages.mjs";
 
-/** How the host sends the terminal's program: "plain", "cut" short, or "encoded" as brotli for the browser to unpack. */
+/** How the host sends the terminal's program: "plain", or "cut" short. */
 let sending = "plain";
 const site = await openSite(
   await serveWithEmptyPage({
     async handle({ url }, response) {
-      if (!url.endsWith(".wasm.br") || sending === "plain") return false;
-      const program = await readFile(join(dist, url));
-      if (sending === "cut") return response.end(program.subarray(0, 100_000));
-      return response.writeHead(200, { "content-encoding": "br" }).end(program);
+      if (!url.endsWith(".wasm.xz") || sending === "plain") return false;
+      return response.end((await readFile(join(dist, url))).subarray(0, 100_000));
     },
   }),
 );
@@ -54,11 +52,4 @@ test("the shared cluster's shell", async (t) => {
     assert.equal((await run(page, "kubectl get namespace default -o name")).stdout, "namespace/default\n");
     assert.equal(fetched(/\.wasm\./), before);
   });
-});
-
-test("a host may have the browser unpack the program", async (t) => {
-  sending = "encoded";
-  const page = await site.visit(t, "empty.html");
-  await start(page, "createCluster", { controllers: "none" });
-  assert.match((await run(page, "helm version --short")).stdout, /^v4\./);
 });

@@ -49,7 +49,7 @@ test("a visitor who never opens the terminal fetches none of it", async () => {
       const requests = await Promise.all(caches.map((cache) => cache.keys()));
       return requests.flat().some(({ url }) => url.includes(part));
     }, part);
-  await until("the page is kept for offline use", async () => (await isKept("editor")) && isKept("openapi-v3"));
+  await until("the page is kept for offline use", async () => (await isKept("editor")) && isKept("openapi"));
   assert.deepEqual(
     site.requests.filter((line) => line.includes("terminal")),
     [],

@@ -17,13 +17,12 @@ func TestTheBudgetCountsEachFetchedFileOnce(t *testing.T) {
 		want  string
 	}{
 		{"at the budget", nil, ""},
-		{"a file that is not fetched", build.Files{"assets/openapi-v2-A.json.gz": megabytes(1)}, ""},
-		{"a file with no packed copy", build.Files{"index.html": {1}}, "with gzip the download is 1 bytes over"},
-		{"the terminal at its own budget", build.Files{"assets/terminal-A.wasm.br": megabytes(11), "assets/terminal-A.js": megabytes(1), "assets/terminal-A.js.gz": {1}}, ""},
-		{"the terminal", build.Files{"assets/terminal-A.wasm.br": megabytes(12), "assets/terminal-A.js": {1}}, "the terminal's download is 1 bytes over"},
-		{"brotli", build.Files{"assets/engine-A.wasm.br": megabytes(9), "sw.js.br": {1, 2}}, "with brotli the download is 2 bytes over"},
+		{"a file that the playground does not fetch", build.Files{"kubepen.js": megabytes(1)}, ""},
+		{"the page", build.Files{"index.html": {1}}, "the playground's download is 1 bytes over"},
+		{"the terminal at its own budget", build.Files{"assets/terminal-A.wasm.xz": megabytes(9), "assets/terminal-A.js": megabytes(1), "assets/terminal-A.js.gz": {1}}, ""},
+		{"the terminal", build.Files{"assets/terminal-A.wasm.xz": megabytes(10), "assets/terminal-A.js": {1}}, "the terminal's download is 1 bytes over"},
 	} {
-		site := build.Files{"assets/engine-A.wasm.gz": megabytes(12), "sw.js": megabytes(3), "sw.js.gz": megabytes(1)}
+		site := build.Files{"assets/engine-A.wasm.xz": megabytes(5), "sw.js": megabytes(2), "sw.js.gz": megabytes(1), "sw.js.br": megabytes(1)}
 		maps.Copy(site, c.extra)
 		if err := build.CheckBudget(site, io.Discard); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.name, err, c.want)

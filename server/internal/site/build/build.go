@@ -24,7 +24,7 @@ type Options struct {
 	Root string
 	// ReuseEngine takes the engine and the API documents of the last build, and ReuseTerminal its terminal.
 	ReuseEngine, ReuseTerminal bool
-	// Brotli adds a brotli copy of each file, for hosts that can set Content-Encoding.
+	// Brotli adds a brotli copy of each script and style, for hosts that can set Content-Encoding.
 	Brotli bool
 	// Log is told of each long step.
 	Log io.Writer
@@ -48,11 +48,16 @@ func Site(ctx context.Context, options Options) (Files, error) {
 		return nil, err
 	}
 	// Linking, rewriting and compressing each use one core, and the other program's compiling takes the rest.
-	var engine engine
-	var terminal terminal
+	var engine, terminal []byte
 	var both errgroup.Group
-	both.Go(func() (err error) { engine, err = buildEngine(scripts, options); return err })
-	both.Go(func() (err error) { terminal, err = buildTerminal(ctx, options); return err })
+	both.Go(func() (err error) {
+		engine, err = buildProgram(ctx, options, "engine", options.ReuseEngine, func(file string) error { return makeEngine(scripts, options, file) })
+		return err
+	})
+	both.Go(func() (err error) {
+		terminal, err = buildProgram(ctx, options, "terminal", options.ReuseTerminal, func(file string) error { return makeTerminal(ctx, options.Root, file) })
+		return err
+	})
 	if err := both.Wait(); err != nil {
 		return nil, err
 	}
@@ -62,13 +67,11 @@ func Site(ctx context.Context, options Options) (Files, error) {
 	}
 
 	// What the hosts load, by the names that they know.
-	loaded := map[string]string{"engine": site.AddAsset("engine.wasm.gz", engine.gzip)}
-	if engine.brotli != nil {
-		site[strings.TrimSuffix(loaded["engine"], ".gz")+".br"] = engine.brotli
+	loaded := map[string]string{
+		"engine": site.AddAsset("engine.wasm.xz", engine), "terminal": site.AddAsset("terminal.wasm.xz", terminal),
 	}
-	loaded["terminal"] = site.AddAsset("terminal.wasm.br", terminal.brotli)
-	for name, content := range documents {
-		loaded[name] = site.AddAsset(name, content)
+	if err := scripts.addDocuments(documents, loaded); err != nil {
+		return nil, err
 	}
 	fmt.Fprintln(options.Log, "Bundling the scripts and pages.")
 	if err := scripts.bundleAll(engine, terminal, loaded); err != nil {
@@ -89,7 +92,7 @@ func Site(ctx context.Context, options Options) (Files, error) {
 // AddAsset adds a file under a path that changes with its content, and gives that path.
 func (f Files) AddAsset(name string, content []byte) string {
 	extension := path.Ext(name)
-	if extension == ".gz" || extension == ".br" {
+	if extension == ".xz" {
 		extension = path.Ext(strings.TrimSuffix(name, extension)) + extension
 	}
 	stem := strings.ReplaceAll(strings.TrimSuffix(name, extension), "/", "-")

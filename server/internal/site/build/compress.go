@@ -2,18 +2,54 @@ package build
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-
-	"github.com/andybalholm/brotli"
 )
 
-// compressOnce keeps the last result in the folder, under the digest of what was compressed.
-func compressOnce(folder, extension string, content []byte, compress func() ([]byte, error)) ([]byte, error) {
+// These scripts each define compress, from bytes to bytes. Go's own encoders for xz make much larger files.
+const (
+	// A decoder holds the whole dictionary, so a larger one would cost a phone more memory than it saves download.
+	xzScript = `import SevenZip from "7z-wasm";
+		async function compress(bytes) {
+			const zip = await SevenZip({ print() {} });
+			zip.FS.writeFile("in", bytes);
+			zip.callMain(["a", "-txz", "-mmt=off", "-mcrc=4", "-m0=LZMA2:d=32m:fb=273", "out.xz", "in"]);
+			return zip.FS.readFile("out.xz");
+		}`
+	brotliScript = `import { brotliCompressSync, constants } from "node:zlib";
+		const brotli = (quality) => (bytes) =>
+			brotliCompressSync(bytes, { params: { [constants.BROTLI_PARAM_QUALITY]: quality, [constants.BROTLI_PARAM_LGWIN]: 24 } });`
+	quickBrotliScript = brotliScript + "const compress = brotli(5);"
+	bestBrotliScript  = brotliScript + "const compress = brotli(11);"
+)
+
+// compressInNode compresses each file with one of those scripts.
+func compressInNode(ctx context.Context, root, script string, files Files) (Files, error) {
+	folder, err := os.MkdirTemp("", "kubepen-compress-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
+	if err := files.Write(folder); err != nil {
+		return nil, err
+	}
+	script += `import { readFileSync, writeFileSync } from "node:fs";
+		const [, folder, ...names] = process.argv;
+		for (const path of names.map((name) => folder + "/" + name)) writeFileSync(path, await compress(readFileSync(path)));`
+	args := slices.AppendSeq([]string{"--input-type=module", "--eval", script, folder}, maps.Keys(files))
+	if _, err := Run(ctx, root, nil, "node", args...); err != nil {
+		return nil, err
+	}
+	return Read(os.DirFS(folder))
+}
+
+// compressOnce compresses one content with such a script. It keeps the last result in the folder, under the content's digest.
+func compressOnce(ctx context.Context, root, script, folder, extension string, content []byte) ([]byte, error) {
 	kept := filepath.Join(folder, digest(content)+extension)
 	if compressed, err := os.ReadFile(kept); err == nil {
 		return compressed, nil
@@ -24,65 +60,37 @@ func compressOnce(folder, extension string, content []byte, compress func() ([]b
 			_ = os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}
-	compressed, err := compress()
+	packed, err := compressInNode(ctx, root, script, Files{"content": content})
 	if err != nil {
 		return nil, err
 	}
 	// A build that is interrupted must not leave half a file under the final name.
-	if err := os.WriteFile(kept+".part", compressed, 0o644); err != nil {
+	if err := os.WriteFile(kept+".part", packed["content"], 0o644); err != nil {
 		return nil, err
 	}
-	return compressed, os.Rename(kept+".part", kept)
+	return packed["content"], os.Rename(kept+".part", kept)
 }
 
-// gzipped compresses files with libdeflate, which saves a twentieth on Go's own compressor.
-func gzipped(ctx context.Context, root string, files Files) (Files, error) {
-	folder, err := os.MkdirTemp("", "kubepen-gzip-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(folder)
-	if err := files.Write(folder); err != nil {
-		return nil, err
-	}
-	const script = `import { readFileSync, writeFileSync } from "node:fs"; import { gzip } from "libdeflate";
-		const [, folder, ...names] = process.argv;
-		for (const path of names.map((name) => folder + "/" + name)) writeFileSync(path, gzip(readFileSync(path), 10));`
-	args := slices.AppendSeq([]string{"--input-type=module", "--eval", script, folder}, maps.Keys(files))
-	if _, err := Run(ctx, root, nil, "node", args...); err != nil {
-		return nil, err
-	}
-	return Read(os.DirFS(folder))
-}
-
-// quicklyBrotlied compresses a file with Node's brotli. The two levels above this one take many minutes.
-func quicklyBrotlied(ctx context.Context, root, file string) ([]byte, error) {
-	const script = `import { readFileSync } from "node:fs"; import { brotliCompressSync, constants } from "node:zlib";
-		const params = { [constants.BROTLI_PARAM_QUALITY]: 9, [constants.BROTLI_PARAM_LGWIN]: 24 };
-		process.stdout.write(brotliCompressSync(readFileSync(process.argv[1]), { params }));`
-	return Run(ctx, root, nil, "node", "--input-type=module", "--eval", script, file)
-}
-
-func brotlied(content []byte) []byte {
-	var compressed bytes.Buffer
-	writer := brotli.NewWriterOptions(&compressed, brotli.WriterOptions{Quality: brotli.BestCompression, LGWin: 24})
-	_, _ = writer.Write(content)
-	_ = writer.Close()
-	return compressed.Bytes()
-}
-
-// precompress leaves out index.html, which an export rewrites.
+// precompress adds the copies of scripts and styles that a host may send in their place. It leaves out index.html,
+// which an export rewrites.
 func (f Files) precompress(ctx context.Context, options Options) error {
 	texts := maps.Clone(f)
 	maps.DeleteFunc(texts, func(name string, content []byte) bool {
 		return len(content) < 1024 || !slices.Contains([]string{".js", ".css", ".json"}, path.Ext(name))
 	})
-	packed, err := gzipped(ctx, options.Root, texts)
+	for name, content := range texts {
+		var packed bytes.Buffer
+		writer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // The level is valid, and a buffer takes every write.
+		_, _ = writer.Write(content)
+		_ = writer.Close()
+		f[name+".gz"] = packed.Bytes()
+	}
+	if !options.Brotli {
+		return nil
+	}
+	packed, err := compressInNode(ctx, options.Root, bestBrotliScript, texts)
 	for name, content := range packed {
-		f[name+".gz"] = content
-		if options.Brotli {
-			f[name+".br"] = brotlied(texts[name])
-		}
+		f[name+".br"] = content
 	}
 	return err
 }

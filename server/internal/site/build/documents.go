@@ -4,10 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/kubepen/kubepen/core"
 )
@@ -59,4 +62,26 @@ func buildDocuments(ctx context.Context, options Options) (Files, error) {
 		}
 	}
 	return documents, documents.Replace(kept)
+}
+
+// addDocuments adds discovery as plain files, which the playground's first paint reads. The OpenAPI documents repeat
+// each other, so they go into one packed file, which is smaller than two of them would be alone.
+func (b *bundler) addDocuments(documents Files, loaded map[string]string) error {
+	var together []byte
+	places := map[string][2]int{}
+	for _, name := range slices.Sorted(maps.Keys(documents)) {
+		if !strings.HasPrefix(name, "openapi/") {
+			loaded[name] = b.site.AddAsset(name, documents[name])
+			continue
+		}
+		places[name] = [2]int{len(together), len(together) + len(documents[name])}
+		together = append(together, documents[name]...)
+	}
+	packed, err := compressOnce(b.ctx, b.root, xzScript, filepath.Join(b.root, ".cache", "engine"), ".openapi", together)
+	if err != nil {
+		return err
+	}
+	loaded["openapi"] = b.site.AddAsset("openapi.json.xz", packed)
+	list, _ := json.Marshal(places) // Strings and numbers always marshal.
+	return b.generate("kubepen-openapi", fmt.Sprintf("export const places = %s;", list))
 }

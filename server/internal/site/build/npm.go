@@ -2,8 +2,10 @@ package build
 
 import (
 	"context"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // viteEntry is the entry for a bundler's development mode. Vite's dev server moves a package's .js entry into its cache,
@@ -13,8 +15,8 @@ const viteEntry = `export * from "../kubepen.js";` + "\n"
 // ownURL stands for import.meta.url in the CommonJS copy of kubepen.js, which Jest loads.
 const ownURL = `"use strict";const kubepenURL = require("node:url").pathToFileURL(require.resolve("../kubepen.js")).href;`
 
-// PackageExtras adds to a built site's folder what only the npm package needs: its command, its other entries and its
-// type declarations.
+// PackageExtras adds to a built site's folder what only the npm package needs: its command, its other entries, its
+// type declarations, and the copies of the programs that Node unpacks.
 func PackageExtras(ctx context.Context, root, site string) error {
 	root, err := filepath.Abs(root)
 	if err != nil {
@@ -46,6 +48,31 @@ func PackageExtras(ctx context.Context, root, site string) error {
 	if err != nil {
 		return err
 	}
+	if err := addNodeCopies(ctx, root, site); err != nil {
+		return err
+	}
 	// npm links the command of a package in a folder as it is.
 	return os.Chmod(filepath.Join(folder, "kubepen-sw.js"), 0o755)
+}
+
+// addNodeCopies adds each program as brotli too. Node unpacks that natively, which starts each cluster most of a second sooner.
+func addNodeCopies(ctx context.Context, root, site string) error {
+	for _, name := range []string{"engine", "terminal"} {
+		file := programFile(root, name)
+		wasm, err := os.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		packed, err := compressOnce(ctx, root, quickBrotliScript, filepath.Dir(file), ".br", wasm)
+		if err != nil {
+			return err
+		}
+		assets, _ := fs.Glob(os.DirFS(filepath.Join(site, "assets")), name+"-*.wasm.xz") // The pattern is well formed.
+		for _, asset := range assets {
+			if err := os.WriteFile(filepath.Join(site, "npm", strings.TrimSuffix(asset, ".xz")+".br"), packed, 0o644); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

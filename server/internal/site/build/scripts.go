@@ -50,9 +50,8 @@ type bundler struct {
 }
 
 // bundleAll goes in the order in which the scripts learn each other's names.
-func (b *bundler) bundleAll(engine engine, terminal terminal, loaded map[string]string) error {
-	sizes := fmt.Sprintf("export const engineSize = { packed: %d, unpacked: %d }, terminalSize = { packed: %d, unpacked: %d };",
-		len(engine.gzip), engine.size, len(terminal.brotli), terminal.size)
+func (b *bundler) bundleAll(engine, terminal []byte, loaded map[string]string) error {
+	sizes := fmt.Sprintf("export const engineSize = %d, terminalSize = %d;", len(engine), len(terminal))
 	if err := b.generate("kubepen-engine", sizes); err != nil {
 		return err
 	}
@@ -66,11 +65,6 @@ func (b *bundler) bundleAll(engine engine, terminal terminal, loaded map[string]
 		return err
 	}
 	loaded["terminalWorker"] = b.site.AddAsset("terminal-worker.js", terminalWorker)
-	decoder, err := os.ReadFile(filepath.Join(b.root, "node_modules", "brotli-dec-wasm", "pkg", "brotli_dec_wasm_bg.wasm"))
-	if err != nil {
-		return err
-	}
-	loaded["brotli"] = b.site.AddAsset("terminal-brotli.wasm", decoder)
 	release, err := b.releaseModule(loaded)
 	if err != nil {
 		return err

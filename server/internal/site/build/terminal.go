@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/kubepen/kubepen/server/internal/site/tighten"
 	"github.com/kubepen/kubepen/server/internal/site/trim"
 )
 
@@ -20,61 +19,23 @@ const TerminalModule = "wasm/terminal"
 
 var terminalTarget = []string{"GOOS=wasip1", "GOARCH=wasm", "GOWORK=off"}
 
-// terminal is the shell, kubectl and Helm. It ships with brotli, which its Worker unpacks, so that any host sends few bytes.
-type terminal struct {
-	size   int
-	brotli []byte
-}
-
-func buildTerminal(ctx context.Context, options Options) (terminal, error) {
-	folder := filepath.Join(options.Root, ".cache", "terminal")
-	program := filepath.Join(folder, "terminal.wasm")
-	if !options.ReuseTerminal {
-		fmt.Fprintln(options.Log, "Compiling the terminal, with kubectl and Helm.")
-		if err := makeTerminal(ctx, options.Root, program); err != nil {
-			return terminal{}, err
-		}
+func makeTerminal(ctx context.Context, root, file string) error {
+	terminal := source{
+		module: filepath.Join(root, TerminalModule), main: ".", copies: "../../.cache/terminal-modules", cuts: trim.Terminal,
+		target: terminalTarget, notInlined: slices.Concat(notInlined, []string{"helm.sh/...", "oras.land/...", "sigs.k8s.io/kustomize/..."}),
 	}
-	wasm, err := os.ReadFile(program)
-	if err != nil {
-		return terminal{}, fmt.Errorf("no terminal has been built yet: %w", err)
-	}
-	built := terminal{size: len(wasm)}
-	built.brotli, err = compressOnce(folder, ".br", wasm, func() ([]byte, error) {
-		fmt.Fprintln(options.Log, "Compressing the terminal.")
-		return quicklyBrotlied(ctx, options.Root, program)
-	})
-	return built, err
-}
-
-func makeTerminal(ctx context.Context, root, program string) error {
-	module := filepath.Join(root, TerminalModule)
-	listing, err := Run(ctx, module, terminalTarget, "go", "list", "-deps", "-json="+trim.ListFields, ".")
+	versions, err := versionFlags(ctx, terminal.module)
 	if err != nil {
 		return err
 	}
-	modFile, err := trim.Terminal.Modules(module, "../../.cache/terminal-modules", listing)
-	if err != nil {
-		return err
-	}
-	flags, err := compilerFlags(filepath.Join(module, modFile), slices.Concat(notInlined, []string{"helm.sh/...", "oras.land/...", "sigs.k8s.io/kustomize/..."}))
-	if err != nil {
-		return err
-	}
-	versions, err := versionFlags(ctx, module)
-	if err != nil {
+	if err := terminal.link(ctx, linkedFile(file), "-buildmode=c-shared", "-ldflags=-w"+versions); err != nil {
 		return err
 	}
 	// wasm/terminal/parity/build gives the same versions to the native programs that the terminal is compared with.
-	if err := os.WriteFile(filepath.Join(module, filepath.Dir(modFile), "version-flags"), []byte(versions), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(terminal.module, terminal.copies, "version-flags"), []byte(versions), 0o644); err != nil {
 		return err
 	}
-	linked := filepath.Join(filepath.Dir(program), "linked.wasm")
-	args := slices.Concat([]string{"build", "-buildmode=c-shared", "-modfile", modFile}, flags, []string{"-ldflags=-w" + versions, "-o", linked, "."})
-	if _, err := Run(ctx, module, terminalTarget, "go", args...); err != nil {
-		return err
-	}
-	return finishTerminal(ctx, root, linked, program)
+	return finishTerminal(ctx, root, file)
 }
 
 // versionFlags tells kubectl and Helm their versions, as their own releases do.
@@ -94,12 +55,8 @@ func versionFlags(ctx context.Context, module string) (string, error) {
 	return " -X helm.sh/helm/v4/internal/version.version=" + helm + kubernetes("k8s.io/component-base/version") + kubernetes("k8s.io/client-go/pkg/version"), nil
 }
 
-func finishTerminal(ctx context.Context, root, linked, program string) error {
-	content, err := os.ReadFile(linked)
-	if err != nil {
-		return err
-	}
-	module, err := tighten.Parse(content)
+func finishTerminal(ctx context.Context, root, file string) error {
+	module, err := parseLinked(file)
 	if err != nil {
 		return err
 	}
@@ -110,5 +67,5 @@ func finishTerminal(ctx context.Context, root, linked, program string) error {
 		module.Data()
 	}
 	module.ExposeGlobals()
-	return os.WriteFile(program, module.Bytes(), 0o644)
+	return os.WriteFile(file, module.Bytes(), 0o644)
 }
