@@ -20,6 +20,7 @@ function panicOnRequest() {
   });
   const { instantiate } = WebAssembly;
   WebAssembly.instantiate = (module, imports) => {
+    if (!imports.gojs) return instantiate(module, imports);
     const get = imports.gojs["syscall/js.valueGet"];
     imports.gojs["syscall/js.valueGet"] = (stack) => {
       if (!armed) return get(stack);

@@ -89,6 +89,10 @@ export class Catalog extends Store {
     return !this.isBuiltIn(group) && group !== "metrics.k8s.io";
   }
 
+  isAskedFor(prefix: string): boolean {
+    return this.#documents.has(prefix);
+  }
+
   /** The document of a group and version. Asking starts its download, and subscribers hear when that ends. */
   document(prefix: string): Loading {
     const group = prefix.startsWith("/apis/") ? (prefix.split("/")[2] ?? "") : "";

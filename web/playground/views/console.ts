@@ -28,11 +28,14 @@ const commonParameters: Record<string, string[]> = {
   deletecollection: ["labelSelector", "dryRun"],
 };
 
+/** The console is open from the start, and its document must not hold up the engine's download. */
+const documentOf = (prefix: string) =>
+  catalog.live || catalog.isAskedFor(prefix) ? catalog.document(prefix).value : undefined;
+
 /** The operation that a request calls, and the schema of the object that its body holds or patches. */
 function understand(draft: Draft): { operation?: Operation; schema?: Field } {
   const prefix = prefixOf(draft.path);
-  const document =
-    prefix && catalog.kinds.some((kind) => kind.prefix === prefix) ? catalog.document(prefix).value : undefined;
+  const document = prefix && catalog.kinds.some((kind) => kind.prefix === prefix) ? documentOf(prefix) : undefined;
   const operation = document && operationFor(document, draft.method, pathnameOf(draft.path));
   if (!document || draft.method !== "PATCH") return { operation, schema: operation?.body };
   const subject = operation?.subject;
