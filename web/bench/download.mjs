@@ -27,33 +27,31 @@ function fetchedFiles(pagePath) {
       if (answer.status !== 201) throw new Error(answer.body.message);
     }
     const paths = new Set(server.requests.map((request) => request.replace(/^GET /, "").replace(/\/$/, "/index.html")));
-    return [...paths].map((path) => join(dist, path)).filter(existsSync);
+    return [...paths].map((path) => join(dist, path)).filter((file) => existsSync(file));
   });
 }
 
-function megabytes(files, extension) {
-  const sizes = files.map((file) => statSync([file.replace(/(\.gz)?$/, extension), file].find(existsSync)).size);
-  return `${(sizes.reduce((a, b) => a + b, 0) / 1e6).toFixed(2)} MB`;
-}
+const megabytes = (bytes) => `${(bytes / 1e6).toFixed(2)} MB`;
+const total = (files) => megabytes(files.reduce((sum, file) => sum + statSync(file).size, 0));
+const gzipped = (file) => [`${file}.gz`, file].find(existsSync);
 
 const files = await fetchedFiles("/");
-const engine = files.filter((file) => file.endsWith(".wasm.gz"));
-const openapi = files.filter((file) => file.endsWith(".json"));
-const hasBrotli = existsSync(engine[0].replace(/gz$/, "br"));
-console.log("| fetched up to a first Pod and ClusterVersionOperator | gzip | brotli |\n| --- | --- | --- |");
+const engine = files.filter((file) => file.endsWith(".wasm.xz"));
+const openapi = files.filter((file) => /\.json(\.xz)?$/.test(file));
+console.log("| fetched | from a plain file server | from a host that gzips |\n| --- | --- | --- |");
 for (const [name, part] of Object.entries({
   "the engine": engine,
   "discovery and OpenAPI": openapi,
-  "the playground and the hosts": files.filter((file) => !engine.includes(file) && !openapi.includes(file)),
+  "the playground's scripts and styles": files.filter((file) => !engine.includes(file) && !openapi.includes(file)),
   "the playground in all": files,
   "a page that only calls `intercept()`, in all": await fetchedFiles("/kubepen.html"),
 })) {
-  console.log(`| ${name} | ${megabytes(part, ".gz")} | ${hasBrotli ? megabytes(part, ".br") : "not built"} |`);
+  console.log(`| ${name} | ${total(part)} | ${total(part.map(gzipped))} |`);
 }
 
 await server.close();
 
-console.log("\n| in the engine | unpacked | gzipped alone |\n| --- | --- | --- |");
-for (const { name, size, gzipped } of engineParts()) {
-  console.log(`| ${name} | ${(size / 1e6).toFixed(1)} MB | ${(gzipped / 1e6).toFixed(2)} MB |`);
+console.log("\n| in the engine | unpacked | compressed alone |\n| --- | --- | --- |");
+for (const { name, size, packed } of await engineParts()) {
+  console.log(`| ${name} | ${(size / 1e6).toFixed(1)} MB | ${megabytes(packed)} |`);
 }

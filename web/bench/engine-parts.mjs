@@ -2,7 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { gzipSync } from "node:zlib";
+import SevenZip from "7z-wasm";
 import { root } from "../test/browser.mjs";
 
 /** A function belongs to the first part that matches its name, in which the linker writes "_" for "/" and "-". */
@@ -42,7 +42,14 @@ function sectionsOf(name) {
   return sections;
 }
 
-export function engineParts() {
+async function xzSize(bytes) {
+  const zip = await SevenZip({ print() {} });
+  zip.FS.writeFile("in", bytes);
+  zip.callMain(["a", "-txz", "-mmt=off", "-m0=LZMA2:d=32m:fb=273", "out.xz", "in"]);
+  return zip.FS.stat("out.xz").size;
+}
+
+export async function engineParts() {
   const nameSection = readerOf(sectionsOf("linked.wasm")[0]);
   nameSection.take("\x04name\x01".length);
   const named = readerOf(nameSection.sized());
@@ -54,9 +61,10 @@ export function engineParts() {
   for (const [i, body] of functions.list(functions.sized).entries()) {
     bodies[parts.findIndex(([, pattern]) => pattern.test(names[i] ?? "runtime"))].push(body);
   }
-  return parts
-    .map(([name], i) => [name, Buffer.concat(bodies[i])])
-    .concat([["data: types, stack tables, constants and the saved heap", data]])
-    .map(([name, bytes]) => ({ name, size: bytes.length, gzipped: gzipSync(bytes).length }))
-    .sort((a, b) => b.gzipped - a.gzipped);
+  const contents = parts.map(([name], i) => [name, Buffer.concat(bodies[i])]);
+  const sizes = [];
+  for (const [name, bytes] of [...contents, ["data: types, pointer maps, constants and the saved heap", data]]) {
+    sizes.push({ name, size: bytes.length, packed: await xzSize(bytes) });
+  }
+  return sizes.sort((a, b) => b.packed - a.packed);
 }

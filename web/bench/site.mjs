@@ -10,10 +10,8 @@ import { pages } from "./pages.mjs";
 export const pods = "/api/v1/namespaces/default/pods";
 export const pod = (metadata) => ({ metadata, spec: { containers: [{ name: "web", image: "nginx:1.27" }] } });
 
-export const server = await serveFiles({
-  folders: { "/pglite/": join(root, "node_modules/@electric-sql/pglite/dist"), "/": dist },
-  pages,
-});
+export const folders = { "/pglite/": join(root, "node_modules/@electric-sql/pglite/dist"), "/": dist };
+export const server = await serveFiles({ folders, pages });
 
 /** Runs `use` in a new profile on disk, since one in memory would spare Kubepen's storage its cost. */
 export async function inNewProfile(use) {

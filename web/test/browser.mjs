@@ -47,7 +47,7 @@ export function launch() {
   return chromium.launch(launchOptions());
 }
 
-const mediaTypes = {
+export const mediaTypes = {
   ".html": "text/html; charset=utf-8",
   ".js": "text/javascript",
   ".mjs": "text/javascript",
