@@ -1,4 +1,5 @@
 // Applies the manifests that an example's `setup` names.
+import { formOf, type ManifestFile } from "../hosts/manifests.ts";
 import { codeText } from "./markup.ts";
 import type { Connection } from "./send.ts";
 
@@ -22,20 +23,19 @@ export async function applySetup(session: Target, names: string[]): Promise<void
   }
   const fresh = [...new Set(names)].filter((name) => !session.setups.has(name));
   if (!fresh.length) return;
-  const body = new FormData();
-  for (const [name, content] of await Promise.all(fresh.map(loadSetup))) body.append(name, content, name);
+  const form = await formOf(await Promise.all(fresh.map(loadSetup)));
   const path = "/_kubepen/manifests?fieldManager=kubepen";
-  await demand(session.fetch(path, { method: "POST", body, signal: session.signal }), "the setup was refused");
+  await demand(session.fetch(path, { method: "POST", ...form, signal: session.signal }), "the setup was refused");
   for (const name of fresh) session.setups.add(name);
 }
 
-async function loadSetup(name: string): Promise<[string, Blob]> {
+async function loadSetup(name: string): Promise<ManifestFile> {
   if (name.startsWith("#")) {
     const holder = document.getElementById(name.slice(1));
     if (!holder) throw new Error(`the setup ${name} is not on this page`);
-    return [name, new Blob([codeText(holder), "\n"])];
+    return { name, data: new Blob([codeText(holder), "\n"]) };
   }
   const response = await fetch(new URL(name, document.baseURI)).catch(() => undefined);
   if (!response?.ok) throw new Error(`the setup ${name} could not be fetched (${response?.status ?? "no answer"})`);
-  return [name, await response.blob()];
+  return { name, data: await response.blob() };
 }

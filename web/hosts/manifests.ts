@@ -64,8 +64,11 @@ export async function applyFiles(
   return list.items ?? [];
 }
 
-/** Writes what FormData would. Under Vitest that class is jsdom's, and Node's own cannot be reached. */
-async function formOf(files: ManifestFile[]): Promise<RequestInit> {
+/**
+ * Writes what FormData would. WebKit cannot read the files of a FormData back from a Request. Under Vitest that class is
+ * jsdom's, and Node's own cannot be reached.
+ */
+export async function formOf(files: ManifestFile[]): Promise<RequestInit> {
   const boundary = realm.crypto.getRandomValues(new Uint32Array(4)).join("-");
   const parts: Bytes[] = [];
   for (const [index, { name = `manifest ${index + 1}`, data }] of files.entries()) {

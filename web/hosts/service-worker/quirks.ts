@@ -13,7 +13,8 @@ export function adaptHeader([name, value]: Header): Header {
 }
 
 export function adaptAnswer(answer: Answer, streams: boolean): Answer {
-  if (!isFirefox) return { ...answer, headers: answer.headers.map(([name, value]) => [name, beforeEncoding(value)]) };
+  if (isChromium) return { ...answer, headers: answer.headers.map(([name, value]) => [name, beforeEncoding(value)]) };
+  if (!isFirefox) return answer;
   // Firefox shows a page no answer before its body's first byte, and a watch may have none yet. JSON allows a space.
   const isJSON = answer.headers.some(([name, value]) => name === "Content-Type" && value.includes("json"));
   return streams && isJSON && answer.body.length === 0 ? { ...answer, body: Uint8Array.of(0x20) } : answer;

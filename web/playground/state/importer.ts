@@ -1,6 +1,7 @@
 // Applies the manifests, or loads the snapshot, that a user pastes, picks or drops.
 
 import { readWarnings } from "../../answers/warnings.ts";
+import { filesOf, formOf } from "../../hosts/manifests.ts";
 import { type ApiObject, messageOf, readJson } from "../api/client.ts";
 import type { Session } from "./session.ts";
 import { Store } from "./store.ts";
@@ -52,14 +53,12 @@ export class Importer extends Store {
   /** Files are sent as the bytes that they are: the server reads every encoding. */
   apply(source: string | File[], dryRun = false): Promise<void> {
     const pasted = typeof source === "string";
-    const files = new FormData();
-    if (!pasted) for (const file of source) files.append("file", file);
     const query = new URLSearchParams({
       namespace: this.namespace.trim() || "default",
       ...(dryRun && { dryRun: "All" }),
     });
     return this.#run(async () => {
-      const init = { method: "POST", body: pasted ? source : files };
+      const init = { method: "POST", ...(pasted ? { body: source } : await formOf(filesOf(source))) };
       const response = await this.session.fetch(`/_kubepen/manifests?${query}`, init);
       const { items } = await readJson<{ items: ApiObject[] | null }>(response);
       return { dryRun, warnings: readWarnings(response), objects: items ?? [] };
