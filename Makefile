@@ -12,7 +12,7 @@ ENVTEST_FOLDER = $$("$(CURDIR)/bin/kubepen" envtest "$(CURDIR)/.cache/envtest")
 # A cache shared with another checkout would bring back what is silenced here.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build serve test lint test-race test-clients test-envtest bench bench-rollouts bench-envtest bench-sizes test-terminal test-durability test-projects test-sites serve-web-ui test-web-ui test-install install package screenshot generate clean
+.PHONY: build serve test lint test-race test-clients test-envtest bench bench-rollouts bench-envtest bench-sizes test-terminal test-durability test-browsers test-projects test-sites serve-web-ui test-web-ui test-install install package screenshot generate clean
 
 build: node_modules
 	@echo "Step 1 of 3: compiling Kubernetes for this machine. The first time, this step and the next take some minutes each."
@@ -55,8 +55,11 @@ test-terminal: build
 	$(if $(and $(KUBECTL),$(HELM)),,$(QUICKLY) wasm/terminal/parity/build .cache/parity)
 	KUBECTL='$(or $(KUBECTL),.cache/parity/kubectl)' HELM='$(or $(HELM),.cache/parity/helm)' node --test wasm/terminal/parity/parity.test.mjs
 
+test-browsers: build
+	node --test web/test/other-browsers/journeys.mjs
+
 test-durability: build
-	KUBEPEN_ROUNDS=200 node --test web/hosts/test/durability.test.mjs
+	KUBEPEN_ROUNDS=$(or $(KUBEPEN_ROUNDS),200) node --test web/hosts/test/durability.test.mjs
 
 bench: build
 	node web/bench/download.mjs

@@ -5,6 +5,7 @@
 //     const page = await site.visit(t, "?controllers=none");   // a first visit, in a profile of its own
 //   });
 
+import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
@@ -15,6 +16,7 @@ import { createInterface } from "node:readline";
 import { after } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { isDeepStrictEqual } from "node:util";
 import { chromium } from "playwright-core";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
@@ -137,6 +139,14 @@ export async function until(what, ask) {
     if (Date.now() > deadline) throw new Error(`Gave up waiting until ${what}.`);
     await sleep(50);
   }
+}
+
+/** Waits until `read()` gives `wanted`, for what a page comes to show in several steps. A failure shows the difference. */
+export async function becomes(read, wanted) {
+  const deadline = Date.now() + patience;
+  let found = await read();
+  while (!isDeepStrictEqual(found, wanted) && Date.now() < deadline) found = await sleep(50).then(read);
+  assert.deepEqual(found, wanted);
 }
 
 /** Sends a request with the page's own plain fetch. An object is sent as JSON, and a JSON answer is parsed. */

@@ -24,11 +24,13 @@ export const inFirefox = {
   timeout: 5 * patience,
 };
 
-export function startFirefox(profile, url, further = {}) {
+export function spawnFirefox(profile, args, further = {}) {
   const lines = Object.entries({ ...preferences, ...further }).map(
     ([name, value]) => `user_pref("${name}", ${value});`,
   );
   writeFileSync(join(profile, "user.js"), lines.join("\n"));
-  const args = ["--headless", "--no-remote", "--profile", profile, `${url}?controllers=none`];
-  return spawn(firefox, args, { stdio: "ignore", env: { ...process.env, HOME: profile } });
+  const env = { ...process.env, HOME: profile };
+  return spawn(firefox, ["--headless", "--no-remote", "--profile", profile, ...args], { stdio: "ignore", env });
 }
+
+export const startFirefox = (profile, url, further) => spawnFirefox(profile, [`${url}?controllers=none`], further);

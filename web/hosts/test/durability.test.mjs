@@ -22,7 +22,7 @@ function holdAnswers() {
 let onHold;
 const site = await openSite(
   await serveWithEmptyPage({
-    prelude: `() => { (${announceStart})(); (${holdAnswers})(); }`,
+    prelude: [announceStart, holdAnswers],
     handle(request, response) {
       if (request.url !== "/hold") return false;
       if (onHold) onHold();

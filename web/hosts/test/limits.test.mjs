@@ -4,41 +4,11 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { openSite, pageFetch, until } from "../../test/browser.mjs";
 import { configMap, configMaps, serveWithEmptyPage, start } from "./pages.mjs";
+import { report, reportMemory } from "./worker-report.mjs";
 
 const watches = Number(process.env.KUBEPEN_WATCHES ?? 400);
 
-/** Runs in the service worker: reports how many engines have started, the last one's memory, and the open answers. */
-function reportMemory() {
-  const memories = [];
-  let streams = 0;
-  self.ReadableStream = class extends ReadableStream {
-    constructor(source) {
-      super({ ...source, cancel: (reason) => [streams--, source.cancel(reason)] });
-      // The engine's own download has no start.
-      if (source.start) streams++;
-    }
-  };
-  const { instantiate } = WebAssembly;
-  WebAssembly.instantiate = async (...args) => {
-    const instance = await instantiate(...args);
-    memories.push(instance.exports.mem);
-    return instance;
-  };
-  addEventListener("message", ({ data, ports }) => {
-    if (data !== "report") return;
-    ports[0].postMessage({ starts: memories.length, bytes: memories.at(-1).buffer.byteLength, streams });
-  });
-}
-
 const site = await openSite(await serveWithEmptyPage({ prelude: reportMemory }));
-
-function report(page) {
-  return page.evaluate(() => {
-    const { port1, port2 } = new MessageChannel();
-    navigator.serviceWorker.controller.postMessage("report", [port2]);
-    return new Promise((resolve) => Object.assign(port1, { onmessage: ({ data }) => resolve(data) }));
-  });
-}
 
 const nested = (depth, open, inner, close) => open.repeat(depth) + inner + close.repeat(depth);
 const definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";

@@ -33,9 +33,10 @@ export async function whoArrives(send, names) {
 export const sentNames = [...["josé", "李明", "🙂 à"].map(utf8), "josé", ""];
 export const arrivedNames = ["josé in josé", "李明 in 李明", "🙂 à in 🙂 à", 400, 400];
 
-/** Serves dist/ and /empty.html. `prelude` is a function that the service worker runs before its own code. */
+/** Serves dist/ and /empty.html. `prelude` is a function, or a list of them, that the service worker runs before its own code. */
 export async function serveWithEmptyPage({ prelude, pages, ...options } = {}) {
-  const worker = prelude && { "/sw.js": `(${prelude})();\n${await readFile(join(dist, "sw.js"), "utf8")}` };
+  const calls = [prelude].flat().map((work) => `(${work})();\n`);
+  const worker = prelude && { "/sw.js": `${calls.join("")}${await readFile(join(dist, "sw.js"), "utf8")}` };
   const empty = '<!doctype html><title>Empty</title><link rel="icon" href="data:,">';
   return serveFiles({ ...options, pages: { "/empty.html": empty, ...worker, ...pages } });
 }
