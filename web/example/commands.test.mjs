@@ -54,7 +54,7 @@ test("the terminal is fetched only when commands are run, and xterm.js not even 
   assert.equal((await answerOf(request)).status, "200 OK");
   assert.deepEqual(terminalFiles(), []);
 
-  for (refuse of [(path) => path.includes("terminal-steps"), (path) => /terminal.*\.br/.test(path)]) {
+  for (refuse of [(path) => path.includes("terminal-steps"), (path) => /terminal-.*\.wasm\./.test(path)]) {
     assert.match((await runCommands(commands)).note, /could not be (downloaded|loaded|fetched)/);
   }
   refuse = () => false;
@@ -205,7 +205,7 @@ test("a reader meets an exercise in the terminal, keeps that work, and carries i
   const opening = page.context().waitForEvent("page");
   await press(terminalOf(page), "Open in playground");
   const playground = await opening;
-  await playground.locator(".xterm-rows", { hasText: "$" }).waitFor();
+  await playground.locator(".xterm-rows", { hasText: /Added \d+ file/ }).waitFor();
   await playground.locator(".xterm textarea").focus();
   await playground.keyboard.type("echo from-$(kubectl get -f m.yaml -o jsonpath='{.data.by}')\n");
   await playground.locator(".xterm-rows", { hasText: "from-solution" }).waitFor();

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pageFetch } from "../../test/browser.mjs";
-import { configMap, configMaps, includesAll, sees } from "./user.mjs";
+import { configMap, configMaps, sees } from "./user.mjs";
 
 const pods = "/api/v1/namespaces/default/pods";
 const pod = `apiVersion: v1
@@ -63,7 +63,7 @@ export function testAnswers(user) {
     await refusedAt(409, "image: three");
     await sees(user.body, "force=true");
     await user.press("Force it");
-    includesAll(await user.changes(answer), ["+ image: three"]);
+    await user.seesChanges(answer, ["+ image: three"]);
   });
 
   test("a patch is marked at the operation or the line that is wrong", async () => {
@@ -131,7 +131,7 @@ export function testAnswers(user) {
       await user.write("DELETE", path);
       assert.equal(await user.send(), 200);
       await user.press("Before and after");
-      includesAll(await user.changes(answer), [line]);
+      await user.seesChanges(answer, [line]);
     }
   });
 }

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { openSite } from "../../test/browser.mjs";
+import { becomes, openSite } from "../../test/browser.mjs";
 import { faults } from "./faults.mjs";
 import { configMap, configMaps, counts, sees, User } from "./user.mjs";
 
@@ -112,13 +112,14 @@ test("the keyboard keeps its place, and has Create at hand after a search", asyn
 test("the rollout's picture is whole and in view at each step, and so is each tab of an answer", async () => {
   /** The text of each element that another covers, or that reaches out of the box which scrolls it. */
   const cutOff = (selector) =>
-    page.locator(selector).evaluateAll((elements) => {
+    page.evaluate((selector) => {
       const isWhole = (element) => {
         const { left, right, top, bottom } = element.getBoundingClientRect();
         return [left + 3, right - 3].every((x) => element.contains(document.elementFromPoint(x, (top + bottom) / 2)));
       };
+      const elements = [...document.querySelectorAll(selector)];
       return elements.filter((element) => !isWhole(element)).map((element) => element.textContent);
-    });
+    }, selector);
   for (const viewport of [
     { width: 1280, height: 800 },
     { width: 360, height: 640 },
@@ -127,8 +128,10 @@ test("the rollout's picture is whole and in view at each step, and so is each ta
     await user.go("#/tours/rollout");
     for (const step of [1, 2]) {
       await user.press(`Run step ${step}`);
+      await main.getByRole("button", { name: `Run step ${step + 1}` }).waitFor();
       await sees(main.locator(".member", { hasText: "ReplicaSet" }), step === 1 ? "3/3 ready" : "0/0 ready");
-      assert.deepEqual(await cutOff(".member, .current .primary"), []);
+      // The picture follows each kind with a watch of its own, so the old Pods may leave it a little later.
+      await becomes(() => cutOff(".member, .current .primary"), []);
     }
     await user.go("#/kinds/apps/v1/Deployment/objects/default/tour-web");
     await sees(main.locator(".family"), "Running");

@@ -5,9 +5,9 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { openSite, pageFetch, stopWorkers } from "../../test/browser.mjs";
+import { becomes, openSite, pageFetch, stopWorkers } from "../../test/browser.mjs";
 import { testKeeping } from "./keeping.mjs";
-import { configMap, configMaps, counts, definition, includesAll, sees, User } from "./user.mjs";
+import { configMap, configMaps, counts, definition, sees, User } from "./user.mjs";
 
 const site = await openSite();
 const user = await User.forFile(site, "?controllers=lifecycle");
@@ -36,7 +36,7 @@ test("a change in one tab shows in another's table and timeline, also after the 
   assert.equal(await other.send(), 200);
   await main.getByRole("row", { name: "live default 2" }).waitFor();
   await main.getByRole("link", { name: "Timeline" }).click();
-  includesAll(await user.changes(main), ["- a: one", "+ a: two", "+ b: new"]);
+  await user.seesChanges(main, ["- a: one", "+ a: two", "+ b: new"]);
 });
 
 test("the picture shows owners and dependents as they come and go, and survives a cycle", async () => {
@@ -49,12 +49,11 @@ test("the picture shows owners and dependents as they come and go, and survives 
   const members = main.getByRole("group", { name: "Owners and dependents" }).locator("strong");
   await counts(members, 2);
   const [bottom] = await user.apply(configMap("bottom", {}, ownedBy(middle)));
-  await counts(members, 3);
-  assert.deepEqual(await members.allInnerTexts(), ["top", "middle", "bottom"]);
+  await becomes(() => members.allInnerTexts(), ["top", "middle", "bottom"]);
 
   await user.apply({ apiVersion: "v1", kind: "Secret", metadata: { name: "top", ...ownedBy(bottom) } });
-  await counts(members, 4);
-  assert.deepEqual(await members.allInnerTexts(), ["middle", "bottom", "top", "middle"]);
+  // The owners and the dependents are followed apart, so the picture takes more than one step to get here.
+  await becomes(() => members.allInnerTexts(), ["middle", "bottom", "top", "middle"]);
   await pageFetch(page, "DELETE", "/api/v1/namespaces/default/secrets/top");
   await sees(main, "There is no ConfigMap “middle”");
 });

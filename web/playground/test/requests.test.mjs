@@ -8,7 +8,7 @@ import { testAnswers } from "./answers.mjs";
 import { testReadyWrites } from "./ready-writes.mjs";
 import { testSending } from "./sending.mjs";
 import { testTours } from "./tours.mjs";
-import { configMap, configMaps, includesAll, sees, User } from "./user.mjs";
+import { configMap, configMaps, sees, User } from "./user.mjs";
 
 const site = await openSite();
 const user = await User.forFile(site);
@@ -45,9 +45,9 @@ test("the answer shows warnings, defaults and dropped fields, and a dry run stor
   assert.equal(await user.send(), 201);
   await sees(answer, 'Warning: unknown field "spec.colour"');
   await user.press("Sent and stored");
-  includesAll(await user.changes(answer), ["- colour: red", "+ protocol: TCP", "+ type: ClusterIP"]);
+  await user.seesChanges(answer, ["- colour: red", "+ protocol: TCP", "+ type: ClusterIP"]);
   await user.press("Before and after");
-  includesAll(await user.changes(answer), ["+ kind: Service"]);
+  await user.seesChanges(answer, ["+ kind: Service"]);
   assert.equal(await user.exists(`${services}/web`), false);
 });
 
@@ -66,7 +66,7 @@ test("each patch type has its own sample, with a diff and the managers of the fi
     await user.control("Patch type").selectOption({ label });
     await sees(user.body, text);
     assert.equal(await user.send(), 200);
-    includesAll(await user.changes(answer), ["+ patched-by: playground"]);
+    await user.seesChanges(answer, ["+ patched-by: playground"]);
   }
   await user.press("Managers", answer);
   await answer.getByRole("row", { name: "metadata.labels.patched-by playground Apply" }).waitFor();
@@ -173,7 +173,7 @@ test("a 64-bit integer keeps its digits", async () => {
   await user.write("PATCH", `${operators}/cluster/status`, "status: {observedGeneration: 9007199254740993}");
   await user.control("Patch type").selectOption({ label: "Merge patch" });
   assert.equal(await user.send(), 200);
-  includesAll(await user.changes(answer), ["+ observedGeneration: 9007199254740993"]);
+  await user.seesChanges(answer, ["+ observedGeneration: 9007199254740993"]);
   await pageFetch(page, "DELETE", `${operators}/cluster`);
 });
 
@@ -188,7 +188,7 @@ test("a watch stays open beside other requests, and resumes with what it missed"
   await sees(watch, "Watch ended");
   await pageFetch(page, "PUT", `${configMaps}/watched`, configMap("watched", { step: "two" }));
   await user.press("Resume", watch);
-  includesAll(await user.changes(watch), ["- step: one", "+ step: two"]);
+  await user.seesChanges(watch, ["- step: one", "+ step: two"]);
   await user.press("Close the watch");
 });
 

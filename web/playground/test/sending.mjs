@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pageFetch, stopWorkers } from "../../test/browser.mjs";
-import { configMap, configMaps, counts, includesAll, sees } from "./user.mjs";
+import { configMap, configMaps, counts, sees } from "./user.mjs";
 
 export function testSending(user) {
   const { page, answer } = user;
@@ -121,7 +121,7 @@ export function testSending(user) {
     await user.press("Stop", watch);
     await user.apply(lease("a", { holderIdentity: "two" }));
     await user.press("Resume", watch);
-    includesAll(await user.changes(watch), ["- holderIdentity: one", "+ holderIdentity: two"]);
+    await user.seesChanges(watch, ["- holderIdentity: one", "+ holderIdentity: two"]);
     assert.deepEqual(await events.allInnerTexts(), ["MODIFIED", "ADDED"]);
 
     // A new worker has no history.

@@ -112,6 +112,9 @@ test("a share link runs nothing, and neither sees nor changes the visitor's file
   const files = [".bashrc", ".profile", "script"].map((name) => ({ path: `/home/user/${name}`, data: script }));
   const snapshot = (await pageFetch(page, "GET", "/_kubepen/snapshot")).body;
   const link = gzipSync(JSON.stringify({ snapshot, page: "#/tours/kubectl", files })).toString("base64url");
+  // Files are stored in order, a little after a command has written them.
+  await typist.run("echo >~/last");
+  await isStored("last");
   const before = await storedPaths();
   const other = await user.newTab(t, `${site.url}#share=1.${link}`);
   const visitor = new Typist(other.page);

@@ -1,15 +1,27 @@
 // The terminal with the real kubectl and Helm, in one visit. web/terminal/test has the line editor's tests.
 
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { test } from "node:test";
 import { Typist } from "../../terminal/test/typist.mjs";
-import { openSite, pageFetch, serveFiles, until } from "../../test/browser.mjs";
+import { dist, openSite, pageFetch, serveFiles, until } from "../../test/browser.mjs";
 import { faults } from "./faults.mjs";
 import { configMap, configMaps, counts, includesAll, sees, User } from "./user.mjs";
 
 /** The files that the host does not serve for now. */
 let refused;
-const handle = (request, response) => refused?.test(request.url) && response.writeHead(503).end();
+/** The terminal's program stops halfway, until this promise resolves. */
+let held;
+const program = /terminal-.*\.wasm\./;
+async function handle({ url }, response) {
+  if (refused?.test(url)) return response.writeHead(503).end();
+  if (!held || !program.test(url)) return false;
+  const bytes = await readFile(join(dist, url));
+  response.write(bytes.subarray(0, bytes.length >> 1));
+  await held;
+  return response.end(bytes.subarray(bytes.length >> 1));
+}
 const site = await openSite(await serveFiles({ handle }));
 const user = await User.forFile(site);
 const { page, main, dialog } = user;
@@ -61,13 +73,14 @@ test("a failed download can be tried again, and what was typed meanwhile is stil
   await user.go("#/");
   await user.press("Run kubectl");
   await sees(dock, "The terminal could not be downloaded");
-  refused = /terminal-.*\.br/;
+  refused = program;
   await user.press("Try again", dock);
   await sees(dock.getByRole("alert"), "its host answered 503");
   await typist.keyboard.type("kubectl get nodes");
   refused = undefined;
+  held = dock.getByRole("progressbar", { name: "Download" }).waitFor();
   await user.press("Try again", dock);
-  await dock.getByRole("progressbar", { name: "Download" }).waitFor();
+  await held;
   await typist.press("Enter");
   await typist.sees(/\$ kubectl get nodes\nNAME +STATUS.*\nnode-1 +Ready/);
 });

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { Typist } from "../../terminal/test/typist.mjs";
 import { openSite, pageFetch, stopWorkers, until } from "../../test/browser.mjs";
 import { faults } from "./faults.mjs";
-import { configMap, configMaps, counts, includesAll, sees, User } from "./user.mjs";
+import { configMap, configMaps, counts, sees, User } from "./user.mjs";
 
 const user = await User.forFile(await openSite(), "?controllers=all");
 const { page, main, dialog } = user;
@@ -61,7 +61,7 @@ test("an object shows its versions after the worker was stopped, and after it ha
   await stopWorkers(page);
   await page.reload();
   await user.go("#/kinds/core/v1/ConfigMap/objects/default/kept");
-  includesAll(await user.changes(main.locator("kp-versions")), ["- a: one", "+ a: two"]);
+  await user.seesChanges(main.locator("kp-versions"), ["- a: one", "+ a: two"]);
   await sees(main, `admin sent patch ${configMaps}/kept`);
   await pageFetch(page, "DELETE", `${configMaps}/kept`);
   await sees(main, "There is no ConfigMap “kept”");

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pageFetch } from "../../test/browser.mjs";
-import { configMap, configMaps, includesAll, sees } from "./user.mjs";
+import { configMap, configMaps, sees } from "./user.mjs";
 
 export function testTours(user) {
   const { page, main, answer } = user;
@@ -37,7 +37,7 @@ export function testTours(user) {
       for (let step = 1; step <= steps; step++) {
         await run(step);
         if (link.endsWith("watch") && step === 5)
-          includesAll(await user.changes(page.locator(".watch")), ["- state: seen", "+ state: missed"]);
+          await user.seesChanges(page.locator(".watch"), ["- state: seen", "+ state: missed"]);
         if (link.endsWith("rollout") && step === 1)
           await sees(main.locator(".member", { hasText: "ReplicaSet" }), "3/3 ready");
         if (link.endsWith("rollout") && step === 2)
@@ -118,7 +118,7 @@ export function testTours(user) {
     assert.equal(await user.send(), 201);
     for (const step of [7, 8]) await run(step);
     await user.press("Sent and stored");
-    includesAll(await user.changes(answer), ["- replicas: 5", "+ replicas: 3"]);
+    await user.seesChanges(answer, ["- replicas: 5", "+ replicas: 3"]);
     assert.equal(await answer.getByText("Warning:").count(), 0);
     await run(9);
     const { body } = await pageFetch(page, "GET", "/_kubepen/snapshot");

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { after } from "node:test";
-import { pageFetch, patience, until } from "../../test/browser.mjs";
+import { becomes, pageFetch, patience, until } from "../../test/browser.mjs";
 
 export const desktop = { viewport: { width: 1440, height: 900 }, reducedMotion: "reduce" };
 
@@ -95,17 +95,31 @@ export class User {
     return Number(await this.answer.locator(".verdict .status").getAttribute("data-code"));
   }
 
-  /** The marked lines of the diff in a place, such as "+ replicas: 2". */
-  async changes(within) {
-    await within.locator(".diff").first().waitFor();
-    const mark = (lines) => lines.map((line) => `${line.tagName === "INS" ? "+" : "-"} ${line.textContent.trim()}`);
-    return within.locator(".diff").first().locator("ins, del").evaluateAll(mark);
+  /** The marked lines of the first diff in a place, such as "+ replicas: 2", once there is one. */
+  changes(within) {
+    const read = (place) => {
+      const lines = place.querySelector(".diff")?.querySelectorAll("ins, del");
+      return lines && [...lines].map((line) => `${line.tagName === "INS" ? "+" : "-"} ${line.textContent.trim()}`);
+    };
+    return until("there is a diff", () => within.evaluate(read));
   }
 
-  /** The lines of the body that are marked, once there are any. */
-  async marked() {
-    await this.body.locator(".remarked").first().waitFor();
-    return (await this.body.locator(".remarked").allInnerTexts()).map((line) => line.trim());
+  /** Waits until that diff has these lines. An earlier diff may be there first. */
+  async seesChanges(within, wanted) {
+    const found = async () => {
+      const lines = await this.changes(within);
+      return wanted.every((line) => lines.includes(line)) ? wanted : lines;
+    };
+    await becomes(found, wanted);
+  }
+
+  /** The lines of the body that are marked, once there are any. The editor replaces a line as it draws it. */
+  marked() {
+    const read = (body) => {
+      const lines = [...body.querySelectorAll(".remarked")].map((line) => line.textContent.trim());
+      return lines.length > 0 && lines;
+    };
+    return until("a line is marked", () => this.body.evaluate(read));
   }
 
   async centre(target) {
