@@ -3,6 +3,7 @@
 import { files } from "kubepen-release";
 import { statusResponse } from "./errors.ts";
 import type { Bytes } from "./protocol.ts";
+import { checkBrowser } from "./support.ts";
 
 let loadDocument: ((name: string) => Promise<Bytes>) | undefined;
 
@@ -10,6 +11,8 @@ let loadDocument: ((name: string) => Promise<Bytes>) | undefined;
 export async function fetchBuiltIn(path: string): Promise<Response> {
   const name = `${path.replace(/^\/|\?.*/g, "")}.json`;
   if (files[name]) return fetch(files[name]);
+  // The documents' decoder is WebAssembly too.
+  checkBrowser();
   const { documentLoader, hasDocument } = await import("./openapi.ts");
   if (!hasDocument(name)) return statusResponse(404, "NotFound", "the server could not find the requested resource");
   loadDocument ??= documentLoader(files.openapi);

@@ -73,7 +73,7 @@ for (const [name, change] of Object.entries(older)) {
   });
 }
 
-test("without WebAssembly the reference and the examples can be read, and say why nothing runs", async (t) => {
+test("without WebAssembly an example, the library and the playground say why nothing runs", async (t) => {
   const page = await visit(t, "docs.html", likeLockdownMode);
   await page.getByRole("button", { name: "Run" }).last().click();
   await sees(page, noWebAssembly);
@@ -82,7 +82,8 @@ test("without WebAssembly the reference and the examples can be read, and say wh
     assert.match(message, noWebAssembly);
   }
   await page.goto(`${site.url}#/kinds/apps/v1/Deployment`);
-  await sees(page, noWebAssembly);
-  await sees(page, "Deployment enables declarative updates");
+  await sees(page, /The cluster did not start. Kubepen needs WebAssembly/);
+  await sees(page, /The reference did not load: Kubepen needs WebAssembly/);
+  assert.equal(await page.getByText("can still be read").count(), 0);
   assert.equal(await page.getByText(tooOld).isVisible(), false);
 });

@@ -43,7 +43,8 @@ export function engineNotice() {
     html`<button class="button small" @click=${click}>${label}</button>`;
   const leave = session.link ? button("Open my own cluster", leaveLink) : nothing;
   if (session.error) {
-    const text = html`<strong>The cluster did not start.</strong> ${session.error} The reference can still be read.`;
+    const rest = "WebAssembly" in window ? "The reference can still be read." : nothing;
+    const text = html`<strong>The cluster did not start.</strong> ${session.error} ${rest}`;
     return notice("error", text, html`${button("Try again", start)}${leave}`);
   }
   if (session.link) {
