@@ -153,7 +153,12 @@ test("Headlamp", async (t) => {
   });
 
   await stopWorkers(page);
-  await step("after the worker was stopped", "deployments", () => untilRows(/shop.*3\/3/, 1));
+  await step("after the worker was stopped", "deployments", async () => {
+    await untilRows(/shop.*3\/3/, 1);
+    const headers = { "content-type": "application/merge-patch+json" };
+    await cluster("fetch", deployment, { method: "PATCH", headers, body: '{"spec": {"replicas": 1}}' });
+    await untilRows(/shop.*1\/1/, 1);
+  });
 
   await t.test("nothing went past the cluster", () => {
     const toServer = site.requests.filter((request) => request.includes(" /clusters/"));

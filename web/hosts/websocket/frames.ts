@@ -29,8 +29,8 @@ export async function shakeHands(fetch: Fetch, origin: string, path: string, off
   const [, status] = head.split(" ");
   if (status !== "101") throw new Error(`the cluster answered ${status} to the subprotocols that were offered`);
   const protocol = /^sec-websocket-protocol: *(.*)$/im.exec(head)?.[1];
-  // Logs, exec and attach answer an offer of none with an empty one, which a browser does not accept.
-  if (protocol === "") throw new Error("a browser must offer a subprotocol for this stream");
+  // Logs, exec and attach answer an offer of none with an empty one, which Chromium and WebKit do not accept.
+  if (protocol === "") throw new Error("this stream needs a subprotocol, and none was offered");
   return { tunnel, protocol: protocol ?? "" };
 }
 
