@@ -123,7 +123,7 @@ for (const name of chosen) {
           "nothing runs this block, it is in no example that the page links to, and it gives no reason",
         );
         if (treatment === "not run") {
-          assert.doesNotMatch(block.text, /^[ $]*(kubectl|helm|curl) /m, "kubectl, helm and curl must be run");
+          assert.doesNotMatch(block.text, /^[ $]*(kubectl|helm|curl) +[!-~]/m, "kubectl, helm and curl must be run");
         } else if (treatment === "run by another test") {
           assert.ok(fs.existsSync(join(root, block.skip.split(" ")[2])), `there is no such test: ${block.skip}`);
         } else if (treatment === "run in Node") {
