@@ -6,15 +6,16 @@ export function reportMemory() {
   let streams = 0;
   self.ReadableStream = class extends ReadableStream {
     constructor(source) {
-      super({ ...source, cancel: (reason) => [streams--, source.cancel(reason)] });
-      // The engine's own download has no start.
-      if (source.start) streams++;
+      // The decoder's stream is of a subclass, and a whole answer's cannot be cancelled.
+      const isOpenAnswer = new.target === self.ReadableStream && source.cancel;
+      super(isOpenAnswer ? { ...source, cancel: (reason) => [streams--, source.cancel(reason)] } : source);
+      if (isOpenAnswer) streams++;
     }
   };
   const { instantiate } = WebAssembly;
-  WebAssembly.instantiate = async (...args) => {
-    const instance = await instantiate(...args);
-    memories.push(instance.exports.mem);
+  WebAssembly.instantiate = async (module, imports) => {
+    const instance = await instantiate(module, imports);
+    if (imports.gojs) memories.push(instance.exports.mem);
     return instance;
   };
   addEventListener("message", ({ data, ports }) => {

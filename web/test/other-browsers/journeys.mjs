@@ -51,7 +51,11 @@ async function watchOwnWrites(path) {
   const created = await send("POST", path, "json", { metadata: { name: "watched" }, é: 1, other: 1 });
   await send("PATCH", `${path}/watched`, "merge-patch+json", { data: { a: "b" } });
   let text = "";
-  while (text.split("\n").length < 3) text += (await reader.read()).value;
+  while (text.split("\n").length < 3) {
+    const { done, value } = await reader.read();
+    if (done) throw new Error(`The watch ended after: ${text}`);
+    text += value;
+  }
   await reader.cancel();
   const bytes = Uint8Array.from(created.headers.get("warning"), (byte) => byte.charCodeAt(0));
   return [...text.split("\n", 2).map((line) => JSON.parse(line).type), new TextDecoder().decode(bytes)];
