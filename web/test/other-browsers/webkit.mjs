@@ -68,7 +68,7 @@ export async function launch(home, atEnd) {
       const peakOf = (id) => /^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${id}/status`, "utf8"))?.[1] ?? 0;
       return Math.round(Math.max(...ids.map(peakOf)) * 1.024e-3);
     },
-    /** Kills the process that has a service worker's thread, as iOS does when it needs memory. */
+    /** Kills the process that has a service worker's thread. */
     async endWorker() {
       const threads = () => execFileSync("ps", ["-eLo", "pgid=,pid=,comm="], { encoding: "utf8" });
       const thread = new RegExp(`^ *${driver.pid} +(\\d+) .*ServiceWorker`, "m");
