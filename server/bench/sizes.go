@@ -19,7 +19,7 @@ import (
 var sizes = []int{1000, 10_000, 100_000}
 
 const (
-	reloadRow  = "a reload, to the first answer, for each object"
+	reloadRow  = "a reload, to the first response, for each object"
 	settledRow = "a reload, until the controllers have settled, for each object"
 	memoryRow  = "memory, for each object"
 

@@ -85,7 +85,7 @@ for (let round = 0; round < Number(process.env.KUBEPEN_ROUNDS ?? 5); round++) {
 
 console.log("\n| request | Kubepen | compared with | its time | ratio |\n| --- | --- | --- | --- | --- |");
 for (const [title, request, peerTitle, peer] of [
-  ["a get", "get", "a worker that answers with a constant", "floor"],
+  ["a get", "get", "a worker that responds with a constant", "floor"],
   ["a get", "get", "a worker that streams a constant", "streamed"],
   ["a stored create", "create", "a worker that commits one record", "floor"],
 ]) {

@@ -109,7 +109,7 @@ await inNewProfile(async (page) => {
       await leave(page);
       reloads.push((await open(page, `${pods}/web-000000`)).time);
     }
-    add("a reload, to the first answer", median(reloads), "ms");
+    add("a reload, to the first response", median(reloads), "ms");
     const times = await page.evaluate(`(${timeReads})("${pods}", ${count})`);
     for (const [title, samples] of Object.entries(times)) add(title, median(samples), "ms");
     add("resident memory", await residentMegabytes(page), "MB");
