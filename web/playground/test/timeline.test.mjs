@@ -79,6 +79,8 @@ test("the keyboard alone looks at the past, rewinds to it, and undoes that", asy
   await page.keyboard.press("ArrowLeft");
   await sees(time, "The past");
   await sees(time, /ConfigMap kept was added/);
+  // The table of the revision in between may still be shown, and has the same object.
+  await sees(time, `As it was at revision ${await slider.inputValue()}`);
   await sees(time, "A rewind to here adds 1 object.");
   await time.getByRole("button", { name: "kept" }).press("Enter");
   await sees(dialog, "a: one");
