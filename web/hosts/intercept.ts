@@ -75,6 +75,19 @@ function uniqueId(): string {
   return crypto.getRandomValues(new Uint32Array(4)).join("-");
 }
 
+/**
+ * WebKit sends a request to the site's host if the worker's process dies, and the host's 404 is not the cluster's.
+ * So this throws unless the answer has the worker's mark. It hides the mark, which a real server does not send.
+ */
+function fromWorker(response: Response): Response {
+  const headers = new Headers(response.headers);
+  if (!headers.has(handleHeader)) {
+    throw new TypeError("The browser sent the request to the site's host, and not to Kubepen's service worker.");
+  }
+  headers.delete(handleHeader);
+  return Object.defineProperty(response, "headers", { value: headers });
+}
+
 /** The pauses before a request that got no answer is sent again, in milliseconds. */
 const retryPauses = [0, 50, 200, 500, 1000, 2000];
 
@@ -103,7 +116,7 @@ function sharedLink(registration: ServiceWorkerRegistration, onClose: () => void
       await untilUpdated(registration);
       let response: Response;
       try {
-        response = await fetch(location.origin + pathname + search, { method, headers, body, signal });
+        response = fromWorker(await fetch(location.origin + pathname + search, { method, headers, body, signal }));
       } catch (error) {
         if (signal.aborted || tries === retryPauses.length) throw error;
         await new Promise((resolve) => setTimeout(resolve, retryPauses[tries]));

@@ -3,7 +3,7 @@
 // A service worker must decide at once, also right after a restart, when it has read nothing from storage.
 // So the rules travel in the query of its own script's URL.
 
-/** Marks a request that a handle's fetch sent, which is the cluster's whatever its path. */
+/** Marks a request that a handle's fetch sent, which is the cluster's whatever its path, and the worker's answer to it. */
 export const handleHeader = "kubepen-handle";
 
 /** Marks the stand-in for an answer that the cluster dropped on purpose, which a handle must not ask for again. */

@@ -44,7 +44,7 @@ function isBeingReplaced(): boolean {
 worker.addEventListener("fetch", (event) => {
   const { request } = event;
   const forCluster = requestForCluster(request);
-  const answer = forCluster ? serve(forCluster) : servesPlayground && answerForPage(request);
+  const answer = forCluster ? serveMarked(forCluster) : servesPlayground && answerForPage(request);
   if (answer) event.respondWith(answer);
 });
 
@@ -61,6 +61,13 @@ function requestForCluster(request: Request): Incoming | undefined {
 interface Incoming {
   request: Request;
   url: string;
+}
+
+/** The mark lets a handle tell the cluster's answer from one that the site's host gave in its place. */
+async function serveMarked(incoming: Incoming): Promise<Response> {
+  const response = await serve(incoming);
+  if (incoming.request.headers.has(handleHeader) && response.type !== "error") response.headers.set(handleHeader, "1");
+  return response;
 }
 
 async function serve({ request, url }: Incoming): Promise<Response> {

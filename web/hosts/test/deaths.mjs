@@ -22,7 +22,7 @@ function beginWriting([path, tab]) {
       const init = { method: "POST", body, headers: { "content-type": "application/json" } };
       const answer = await window.cluster
         .fetch(path, init)
-        .then((response) => response.json())
+        .then((response) => (response.status === 201 ? response.json() : { status: response.status }))
         .catch(() => undefined);
       if (answer?.kind === "ConfigMap") writer.acknowledged.push({ write, ...answer.metadata });
       else if (answer) writer.refused.push(answer);

@@ -94,6 +94,34 @@ test("a write whose worker stops between the commit and the answer", async (t) =
   });
 });
 
+test("the handle never gives the host's answer as the cluster's", async (t) => {
+  const page = await site.visit(t, "empty.html");
+  await start(page, "intercept", { controllers: "none" });
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Network.enable");
+  const create = () =>
+    page.evaluate(
+      ([path, body]) =>
+        window.cluster.fetch(path, { method: "POST", body, headers: { "content-type": "application/json" } }).then(
+          (response) => response.status,
+          (error) => `${error}`,
+        ),
+      [configMaps, JSON.stringify(configMap("strayed"))],
+    );
+
+  await devtools.send("Network.setBypassServiceWorker", { bypass: true });
+  assert.match(await create(), /^TypeError: The browser sent the request to the site's host/);
+
+  const strayed = page.waitForResponse((response) => !response.fromServiceWorker());
+  const outcome = create();
+  await strayed;
+  await devtools.send("Network.setBypassServiceWorker", { bypass: false });
+  assert.equal(await outcome, 201);
+
+  const names = (send) => page.evaluate(`${send}("/version").then((response) => [...response.headers.keys()])`);
+  assert.deepEqual(await names("cluster.fetch"), await names("fetch"));
+});
+
 test("a rollout that a stopped worker cuts finishes afterwards", async (t) => {
   const page = await site.visit(t, "empty.html");
   await start(page, "intercept", { controllers: "all" });

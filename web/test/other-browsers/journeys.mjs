@@ -33,6 +33,7 @@ async function launch(t, { name, programs, launch }) {
     const isThere = spawnSync("sh", ["-c", 'command -v "$0"', program]).status === 0;
     assert.ok(isThere, `The tests in ${name} need ${program}. In Debian: apt-get install ${debian}`);
   }
+  site.requests.length = 0;
   const home = await mkdtemp(join(tmpdir(), "kubepen-profile-"));
   // The browser's last processes may still be writing.
   const endings = [() => rm(home, { recursive: true, force: true, maxRetries: 10 })];
@@ -160,7 +161,6 @@ async function examples(t, browser) {
 }
 
 async function ownController(_, browser) {
-  site.requests.length = 0;
   const tab = await browser.open(`${site.url}?controllers=none`);
   sandbox.check(await tab.evaluate(`() => ${sandbox.script}`), site.requests);
 }
@@ -193,7 +193,8 @@ async function deaths(t, browser) {
   const tabs = [];
   while (tabs.length < 3) tabs.push(await browser.open(`${site.url}empty.html`));
   const written = await writeThroughDeaths(tabs, Number(process.env.KUBEPEN_ROUNDS ?? 8), browser.endWorker);
-  t.diagnostic(`${written} writes were acknowledged`);
+  const strayed = site.requests.filter((request) => request.includes(configMaps));
+  t.diagnostic(`${written} writes were acknowledged, and ${strayed.length} requests went to the host`);
 }
 
 const journeys = {
